@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.22)
+
+find_program(CMAKE_CXX_COMPILER_LAUNCHER ccache)
+project(grapnel VERSION 0.1.0 LANGUAGES CXX)
+
+option(GRAPNEL_BUILD_TESTS "Build the C++ tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(GRAPNEL_WARNINGS -Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers)
+# A fused multiply-add rounds differently, and the output's bytes must not depend on the machine.
+add_compile_options(-ffp-contract=off)
+
+find_package(absl REQUIRED)
+find_package(Boost REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(nlohmann_json REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(Threads REQUIRED)
+
+include(cmake/folders.cmake)
+
+# Each folder uses only those above it.
+grapnel_folder(proto USES absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::span
+                          absl::status absl::statusor absl::str_format absl::strings
+                          protobuf::libprotobuf)
+grapnel_folder(signatures USES grapnel_proto)

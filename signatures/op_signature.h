@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "signatures/data_type.h"
+
+namespace grapnel {
+
+// One input or output of an op. It stands for several tensors if `number_attr` or `type_list_attr`
+// is set.
+struct ArgSignature {
+  std::string name;
+  DataType type = DataType::kInvalid;  // If the type is fixed.
+  std::string type_attr;
+  std::string number_attr;
+  std::string type_list_attr;
+  bool is_ref = false;
+};
+
+struct AttrSignature {
+  std::string name;
+  std::string type;  // "int", "type", "list(shape)", ...
+  // Both are AttrValue messages in wire form.
+  std::optional<std::string> default_value;
+  std::optional<std::string> allowed_values;
+  std::optional<int64_t> minimum;  // Of an int, or of a list's length.
+};
+
+struct OpSignature {
+  std::string name;
+  std::vector<ArgSignature> inputs;
+  std::vector<ArgSignature> outputs;
+  std::vector<AttrSignature> attrs;
+  bool is_stateful = false;
+  bool is_commutative = false;
+};
+
+// Reads an OpDef message in wire form. Empty if the bytes are not one.
+std::optional<OpSignature> DecodeOpSignature(std::string_view op_def);
+
+// The ops that TensorFlow registers are numbered from 0, in the order of their names.
+int RegisteredOpCount();
+std::string_view RegisteredOpName(int index);
+// -1 if TensorFlow has no such op.
+int FindRegisteredOp(std::string_view name);
+// Decoded on first use and kept for the life of the process. Thread-safe.
+const OpSignature& RegisteredOpSignature(int index);
+
+}  // namespace grapnel
