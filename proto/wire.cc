@@ -14,14 +14,14 @@ constexpr uint64_t kMaxFieldNumber = (1 << 29) - 1;
 // Below this, a copy is cheaper than one more piece to write.
 constexpr size_t kMinSpliceBytes = 2048;
 
-std::string_view EncodeVarint(uint64_t value, uint8_t (&storage)[kMaxVarintBytes]) {
+absl::string_view EncodeVarint(uint64_t value, uint8_t (&storage)[kMaxVarintBytes]) {
   const uint8_t* end = CodedOutputStream::WriteVarint64ToArray(value, storage);
   return {reinterpret_cast<const char*>(storage), static_cast<size_t>(end - storage)};
 }
 
 }  // namespace
 
-bool ConsumeVarint(std::string_view& bytes, uint64_t& value) {
+bool ConsumeVarint(absl::string_view& bytes, uint64_t& value) {
   value = 0;
   for (size_t i = 0; i < bytes.size() && i < kMaxVarintBytes; ++i) {
     const auto byte = static_cast<uint8_t>(bytes[i]);
@@ -92,19 +92,19 @@ void WireWriter::Fixed32(int field, uint32_t value) {
   Raw({reinterpret_cast<const char*>(&value), sizeof value});
 }
 
-void WireWriter::Bytes(int field, std::string_view payload) {
+void WireWriter::Bytes(int field, absl::string_view payload) {
   Tag(field, WireType::kBytes);
   RawVarint(payload.size());
   Raw(payload);
 }
 
-void WireWriter::SharedBytes(int field, std::string_view payload) {
+void WireWriter::SharedBytes(int field, absl::string_view payload) {
   Tag(field, WireType::kBytes);
   RawVarint(payload.size());
   SharedRaw(payload);
 }
 
-void WireWriter::SharedRaw(std::string_view bytes) {
+void WireWriter::SharedRaw(absl::string_view bytes) {
   if (bytes.size() < kMinSpliceBytes) return Raw(bytes);
   splices_.push_back({buffer_.size(), bytes});
   spliced_bytes_ += bytes.size();
@@ -118,16 +118,16 @@ WireWriter::Scope WireWriter::Begin(int field) {
 
 void WireWriter::End(const Scope& scope) {
   uint8_t storage[kMaxVarintBytes];
-  const std::string_view length = EncodeVarint(size() - scope.size, storage);
+  const absl::string_view length = EncodeVarint(size() - scope.size, storage);
   buffer_[scope.offset - 1] = length[0];
   if (length.size() == 1) return;
-  buffer_.insert(scope.offset, length.substr(1));
+  buffer_.insert(scope.offset, length.data() + 1, length.size() - 1);
   for (size_t i = scope.splices; i < splices_.size(); ++i) splices_[i].offset += length.size() - 1;
 }
 
-std::vector<std::string_view> WireWriter::Pieces() const {
-  const std::string_view buffer = buffer_;
-  std::vector<std::string_view> pieces;
+std::vector<absl::string_view> WireWriter::Pieces() const {
+  const absl::string_view buffer = buffer_;
+  std::vector<absl::string_view> pieces;
   size_t done = 0;
   for (const Splice& splice : splices_) {
     pieces.push_back(buffer.substr(done, splice.offset - done));
@@ -141,7 +141,7 @@ std::vector<std::string_view> WireWriter::Pieces() const {
 std::string WireWriter::ToString() const {
   std::string message;
   message.reserve(size());
-  for (const std::string_view piece : Pieces()) message.append(piece);
+  for (const absl::string_view piece : Pieces()) message.append(piece.data(), piece.size());
   return message;
 }
 

@@ -7,8 +7,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
+
+#include <absl/strings/string_view.h>
 
 namespace grapnel {
 
@@ -18,22 +19,22 @@ struct WireField {
   int number = 0;
   WireType type = WireType::kVarint;
   uint64_t value = 0;      // Of a varint or a fixed-width field.
-  std::string_view bytes;  // The payload, without tag and length.
-  std::string_view whole;  // The field as it stands in the message.
+  absl::string_view bytes;  // The payload, without tag and length.
+  absl::string_view whole;  // The field as it stands in the message.
 
   bool IsBytes(int field) const { return number == field && type == WireType::kBytes; }
   bool IsVarint(int field) const { return number == field && type == WireType::kVarint; }
 };
 
 // Takes a varint off the front of `bytes`. False if it is cut off or too long.
-bool ConsumeVarint(std::string_view& bytes, uint64_t& value);
+bool ConsumeVarint(absl::string_view& bytes, uint64_t& value);
 
 //   WireReader reader(message);
 //   for (WireField field; reader.Next(field);) { ... }
 //   if (!reader.ok()) ...
 class WireReader {
  public:
-  explicit WireReader(std::string_view message) : rest_(message) {}
+  explicit WireReader(absl::string_view message) : rest_(message) {}
 
   // False at the end of the message, and at bytes that are not a field.
   bool Next(WireField& field);
@@ -49,7 +50,7 @@ class WireReader {
     return false;
   }
 
-  std::string_view rest_;
+  absl::string_view rest_;
   Fault fault_ = Fault::kNone;
 };
 
@@ -65,13 +66,13 @@ class WireWriter {
 
   void Varint(int field, uint64_t value);
   void Fixed32(int field, uint32_t value);
-  void Bytes(int field, std::string_view payload);
+  void Bytes(int field, absl::string_view payload);
   // As Bytes, but a large payload is only referred to, and must outlive the writer.
-  void SharedBytes(int field, std::string_view payload);
+  void SharedBytes(int field, absl::string_view payload);
 
   // Without a tag: fields that are already encoded, or the elements of a packed field.
-  void Raw(std::string_view bytes) { buffer_.append(bytes); }
-  void SharedRaw(std::string_view bytes);
+  void Raw(absl::string_view bytes) { buffer_.append(bytes.data(), bytes.size()); }
+  void SharedRaw(absl::string_view bytes);
   void RawVarint(uint64_t value);
 
   // What is written between the two calls becomes the payload of `field`. Scopes nest.
@@ -80,13 +81,13 @@ class WireWriter {
 
   size_t size() const { return buffer_.size() + spliced_bytes_; }
   // The message, in order. Valid until the next write.
-  std::vector<std::string_view> Pieces() const;
+  std::vector<absl::string_view> Pieces() const;
   std::string ToString() const;
 
  private:
   struct Splice {
     size_t offset;  // Into `buffer_`.
-    std::string_view bytes;
+    absl::string_view bytes;
   };
 
   void Tag(int field, WireType type);

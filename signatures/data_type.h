@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
+
+#include <absl/strings/string_view.h>
 
 namespace grapnel {
 
@@ -61,6 +62,6 @@ int SizeOf(DataType type);
 // The name that TensorFlow's Python uses: "float32", "int64", "float32_ref".
 std::string NameOf(DataType type);
 // Accepts those names and the enum's ("DT_FLOAT", "float"), in any letter case.
-std::optional<DataType> ParseDataType(std::string_view name);
+std::optional<DataType> ParseDataType(absl::string_view name);
 
 }  // namespace grapnel

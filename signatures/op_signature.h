@@ -3,8 +3,9 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
+
+#include <absl/strings/string_view.h>
 
 #include "signatures/data_type.h"
 
@@ -40,13 +41,13 @@ struct OpSignature {
 };
 
 // Reads an OpDef message in wire form. Empty if the bytes are not one.
-std::optional<OpSignature> DecodeOpSignature(std::string_view op_def);
+std::optional<OpSignature> DecodeOpSignature(absl::string_view op_def);
 
 // The ops that TensorFlow registers are numbered from 0, in the order of their names.
 int RegisteredOpCount();
-std::string_view RegisteredOpName(int index);
+absl::string_view RegisteredOpName(int index);
 // -1 if TensorFlow has no such op.
-int FindRegisteredOp(std::string_view name);
+int FindRegisteredOp(absl::string_view name);
 // Decoded on first use and kept for the life of the process. Thread-safe.
 const OpSignature& RegisteredOpSignature(int index);
 
