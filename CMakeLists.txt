@@ -32,6 +32,7 @@ grapnel_folder(proto USES absl::flat_hash_map absl::flat_hash_set absl::inlined_
                           absl::status absl::statusor absl::str_format absl::strings
                           protobuf::libprotobuf)
 grapnel_folder(signatures USES grapnel_proto)
+include(cmake/tables.cmake)
 
 if(GRAPNEL_BUILD_TESTS)
   enable_testing()

@@ -48,6 +48,8 @@ int RegisteredOpCount();
 absl::string_view RegisteredOpName(int index);
 // -1 if TensorFlow has no such op.
 int FindRegisteredOp(absl::string_view name);
+// An OpDef message in wire form.
+absl::string_view RegisteredOpDef(int index);
 // Decoded on first use and kept for the life of the process. Thread-safe.
 const OpSignature& RegisteredOpSignature(int index);
 

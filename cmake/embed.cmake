@@ -1,0 +1,27 @@
+# grapnel_embed(TARGET FUNCTION FILE)
+#
+# Compiles FILE's bytes into TARGET, as `absl::string_view grapnel::FUNCTION()`. At build time this
+# file runs as a script, and writes that function.
+if(CMAKE_SCRIPT_MODE_FILE)
+  file(READ ${INPUT} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+  file(WRITE ${OUTPUT} "#include <absl/strings/string_view.h>
+namespace grapnel {
+absl::string_view ${FUNCTION}() {
+  static constexpr char kBytes[] = \"${escaped}\";
+  return {kBytes, sizeof kBytes - 1};
+}
+}
+")
+  return()
+endif()
+
+function(grapnel_embed target function file)
+  add_custom_command(
+    OUTPUT ${file}.cc
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${file} -DOUTPUT=${file}.cc -DFUNCTION=${function}
+            -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
+    DEPENDS ${file} ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
+    VERBATIM)
+  target_sources(${target} PRIVATE ${file}.cc)
+endfunction()

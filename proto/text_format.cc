@@ -1,0 +1,159 @@
+#include "proto/text_format.h"
+
+#include <cstddef>
+#include <limits>
+#include <memory>
+#include <string>
+
+#include <absl/status/status.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/strip.h>
+#include <google/protobuf/arena.h>
+#include <google/protobuf/descriptor.h>
+#include <google/protobuf/descriptor.pb.h>
+#include <google/protobuf/dynamic_message.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <google/protobuf/stubs/logging.h>
+#include <google/protobuf/text_format.h>
+
+namespace grapnel {
+
+// A FileDescriptorSet, compiled in by cmake/tables.cmake.
+absl::string_view EmbeddedDescriptors();
+
+namespace {
+
+namespace pb = google::protobuf;
+
+constexpr absl::string_view kPackage = "grapnel.proto.";
+constexpr size_t kMaxBytes = std::numeric_limits<int>::max();
+
+class Schema {
+ public:
+  // Built on first use: a run on a binary GraphDef never needs it.
+  static Schema& Get() {
+    static auto* const schema = new Schema;
+    return *schema;
+  }
+
+  const pb::Descriptor* Find(absl::string_view type) const {
+    return pool_.FindMessageTypeByName(absl::StrCat(kPackage, type));
+  }
+
+  absl::StatusOr<pb::Message*> New(absl::string_view type, pb::Arena& arena) {
+    const pb::Descriptor* descriptor = Find(type);
+    if (descriptor == nullptr) return absl::InternalError(absl::StrCat("no message type ", type));
+    return factory_.GetPrototype(descriptor)->New(&arena);
+  }
+
+ private:
+  Schema() {
+    const absl::string_view bytes = EmbeddedDescriptors();
+    pb::FileDescriptorSet set;
+    set.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+    for (const pb::FileDescriptorProto& file : set.file()) pool_.BuildFile(file);
+  }
+
+  pb::DescriptorPool pool_;
+  pb::DynamicMessageFactory factory_;
+};
+
+// Python writes an Any as its content, under the type's name in TensorFlow's package.
+class AnyFinder : public pb::TextFormat::Finder {
+ public:
+  const pb::Descriptor* FindAnyType(const pb::Message& /*message*/, const std::string& /*prefix*/,
+                                    const std::string& name) const override {
+    return Schema::Get().Find(absl::StripPrefix(name, "tensorflow."));
+  }
+};
+
+class FirstError : public pb::io::ErrorCollector {
+ public:
+  void AddError(int line, pb::io::ColumnNumber column, const std::string& message) override {
+    if (!status_.ok()) return;
+    status_ = absl::InvalidArgumentError(absl::StrCat(
+        line + 1, ":", column + 1, ": ", absl::StrReplaceAll(message, {{kPackage, ""}})));
+  }
+  const absl::Status& status() const { return status_; }
+
+ private:
+  absl::Status status_;
+};
+
+absl::Status TooLarge() {
+  return absl::InvalidArgumentError("it is larger than the 2 GB that Protocol Buffers can hold");
+}
+
+absl::StatusOr<std::string> Serialize(const pb::Message& message) {
+  if (message.ByteSizeLong() > kMaxBytes) return TooLarge();
+  std::string wire(message.GetCachedSize(), '\0');
+  pb::io::ArrayOutputStream stream(wire.data(), static_cast<int>(wire.size()));
+  {
+    pb::io::CodedOutputStream coded(&stream);
+    coded.SetSerializationDeterministic(true);
+    message.SerializeWithCachedSizes(&coded);
+  }
+  return wire;
+}
+
+absl::StatusOr<pb::Message*> ParseWire(absl::string_view type, absl::string_view wire,
+                                       pb::Arena& arena) {
+  if (wire.size() > kMaxBytes) return TooLarge();
+  absl::StatusOr<pb::Message*> message = Schema::Get().New(type, arena);
+  if (message.ok() && !(*message)->ParseFromArray(wire.data(), static_cast<int>(wire.size()))) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("its ", type, " is damaged, or has a name that is not UTF-8"));
+  }
+  return message;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> TextToWire(absl::string_view type, absl::string_view text) {
+  if (text.size() > kMaxBytes) return TooLarge();
+  const pb::LogSilencer silencer;
+  pb::Arena arena;
+  const absl::StatusOr<pb::Message*> message = Schema::Get().New(type, arena);
+  if (!message.ok()) return message.status();
+
+  FirstError error;
+  const AnyFinder finder;
+  pb::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&error);
+  parser.SetFinder(&finder);
+  parser.SetRecursionLimit(kMaxMessageDepth);
+  pb::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
+  parser.Parse(&stream, *message);
+  if (!error.status().ok()) return error.status();
+  return Serialize(**message);
+}
+
+absl::StatusOr<std::string> WireToText(absl::string_view type, absl::string_view wire,
+                                       bool* dropped_unknown_fields) {
+  const pb::LogSilencer silencer;
+  pb::Arena arena;
+  const absl::StatusOr<pb::Message*> message = ParseWire(type, wire, arena);
+  if (!message.ok()) return message.status();
+
+  const size_t size = (*message)->ByteSizeLong();
+  (*message)->DiscardUnknownFields();
+  if (dropped_unknown_fields != nullptr && (*message)->ByteSizeLong() != size) {
+    *dropped_unknown_fields = true;
+  }
+  std::string text;
+  pb::TextFormat::PrintToString(**message, &text);
+  return text;
+}
+
+absl::StatusOr<std::string> CanonicalWire(absl::string_view type, absl::string_view wire) {
+  const pb::LogSilencer silencer;
+  pb::Arena arena;
+  const absl::StatusOr<pb::Message*> message = ParseWire(type, wire, arena);
+  if (!message.ok()) return message.status();
+  return Serialize(**message);
+}
+
+}  // namespace grapnel
