@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+
+#include "formats/model_file.h"
+
+namespace CLI {
+class App;
+}
+
+namespace grapnel {
+
+enum ExitCode : int {
+  kExitSuccess = 0,
+  kExitFinding = 1,  // An invalid graph, a difference, a warning under --strict.
+  kExitMisuse = 2,   // A wrong call, or a file that cannot be read or written.
+};
+
+// A subcommand's flags. CLI11's headers take longer to compile than any of ours, so only
+// command.cc includes them.
+class Flags {
+ public:
+  explicit Flags(CLI::App& command) : command_(command) {}
+
+  void Positional(const std::string& name, std::string& value, const std::string& help);
+  void Switch(const std::string& names, bool& value, const std::string& help);
+  void Text(const std::string& names, const std::string& value_name, std::string& value,
+            const std::string& help, bool required = false);
+  void Count(const std::string& names, std::optional<int64_t>& value, const std::string& help);
+  // May be repeated. With `split`, one use may also hold several values, between commas.
+  void List(const std::string& names, const std::string& value_name,
+            std::vector<std::string>& values, const std::string& help, bool split = false);
+  // In any letter case; `value` gets the spelling in `choices`.
+  void Choice(const std::string& names, std::string& value, const std::vector<std::string>& choices,
+              const std::string& help);
+  void Examples(const std::string& text);
+
+ private:
+  CLI::App& command_;
+};
+
+struct Command {
+  std::string name;
+  std::string help;
+  // Declares the flags, and returns what to run once they are parsed.
+  std::function<ExitCode()> (*define)(Flags& flags);
+};
+
+int RunCommandLine(const std::vector<Command>& commands, int argc, char** argv);
+
+// Prints the error and returns kExitMisuse.
+ExitCode Fail(const absl::Status& status);
+
+// The model that a command reads, and the flags that say how.
+struct InputFlags {
+  std::string path;
+  ReadOptions read;
+  std::vector<std::string> fetches;
+  std::vector<std::string> feeds;
+
+  void Define(Flags& flags);
+  void DefineInterface(Flags& flags);  // --fetch and --feed.
+  // The file's interface takes in the named fetches and feeds. A name that the graph lacks is an
+  // error that suggests the nearest ones.
+  absl::StatusOr<ModelFile> Read() const;
+};
+
+}  // namespace grapnel

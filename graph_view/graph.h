@@ -1,0 +1,157 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/string_view.h>
+#include <absl/types/span.h>
+
+#include "graph_view/node.h"
+
+namespace grapnel {
+
+class Model;
+struct Edit;
+
+struct NodeSpec {
+  absl::string_view op;
+  std::vector<Output> inputs;
+  AttrMap attrs;
+  std::vector<Node> controls;
+  absl::string_view device;
+};
+
+// What a function has besides its body.
+struct FunctionHeader {
+  std::vector<Node> args;
+  std::vector<Node> results;
+  std::vector<Node> control_results;
+  AttrMap attrs;
+  bool is_stateful = false;
+  // Encoded fields of the OpDef and of the FunctionDef that the view does not model.
+  std::string signature_extra_fields;
+  std::string extra_fields;
+  // Set for a function that the view cannot stand for, such as one that is generic over its types:
+  // the FunctionDef, which is written back as it is. Its nodes are loaded, without edges, only to
+  // show which functions they use.
+  std::string verbatim;
+};
+
+// The main graph of a model, or the body of one of its functions. Edges are indexed in both
+// directions, every edit keeps the indexes current, and the model's journal can undo it.
+//
+// The view does not judge: it holds cycles, missing inputs and duplicate names as it holds anything
+// else. Passes edit through the Rewriter, which knows what makes an edit safe.
+class Graph {
+ public:
+  Graph(Model& model, std::string function_name, bool is_function);
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+
+  Model& model() const { return *model_; }
+  bool is_function() const { return is_function_; }
+  const std::string& name() const { return name_; }  // The function's.
+  const FunctionHeader& header() const { return header_; }
+  bool is_opaque() const { return !header_.verbatim.empty(); }
+  // Grows with every edit and every undo, so it tells whether a cached analysis still holds.
+  uint64_t version() const { return version_; }
+
+  int id_limit() const { return static_cast<int>(by_id_.size()); }
+  Node node(int id) const { return by_id_[id]; }  // May be removed or missing.
+  // By id, the ends of a function included. Ids are canonical and topological on load; new nodes
+  // come last.
+  std::vector<Node> nodes() const;
+  int num_nodes() const { return num_nodes_; }  // As many as the file would hold.
+  // Null if there is none. A function's results have names of their own, and are not found.
+  Node Find(absl::string_view name) const;
+  // `base`, or `base_1` and so on if it is taken.
+  std::string UniqueName(absl::string_view base);
+  bool HasControl(Node from, Node to) const;
+  // "output_name:index" of a port from kFirstSpelledPort up.
+  absl::string_view SpelledPort(int port) const;
+  bool has_spelled_ports() const { return !spelled_ports_.empty(); }
+
+  // The name is made unique.
+  Node AddNode(absl::string_view name, const NodeSpec& spec);
+  // A node like `original`, which may be of another graph of the model, without its edges.
+  Node AddCopy(absl::string_view name, Node original);
+  // Nothing but these nodes may read them.
+  void RemoveNodes(absl::Span<const Node> nodes);
+  void RemoveNode(Node node) { RemoveNodes({node}); }
+  void Rename(Node node, absl::string_view name);  // The name is made unique.
+
+  // An edit that would change nothing is not one: it leaves no trace in the journal.
+  void SetInput(Input input, Output source);
+  void SetInputs(Node node, const std::vector<Output>& sources);
+  void RedirectReaders(Output from, Output to);
+  void AddControl(Node from, Node to);
+  void RemoveControl(Node from, Node to);
+
+  void SetOp(Node node, absl::string_view op, AttrMap attrs);
+  void SetAttrs(Node node, AttrMap attrs);
+  void SetAttr(Node node, absl::string_view name, AttrValue value);
+  void EraseAttr(Node node, absl::string_view name);
+  void SetDevice(Node node, absl::string_view device);
+
+  // Each appends to its list in the header.
+  Node AddArgument(absl::string_view name, DataType type);
+  Node AddResult(absl::string_view name, DataType type, Output source);
+  Node AddControlResult(absl::string_view name, Node source);
+  // To drop or reorder ends, set a header without them and then remove their nodes. `_input_shapes`
+  // follows the arguments. The callers are not touched.
+  void SetHeader(FunctionHeader header);
+  // Fills this empty function with the body and header of another one. Returns the copies by the id
+  // of their originals.
+  std::vector<Node> CopyFrom(const Graph& original);
+
+ private:
+  friend class GraphLoader;
+  friend class Model;
+  friend class TopologicalSorter;
+
+  struct ControlSlots {
+    int in_reader;
+    int in_source;
+  };
+
+  NodeData& NewNode(absl::string_view name, NodeFields fields);
+  Node AddNamedNode(absl::string_view name, NodeFields fields);
+  void AppendEnd(std::vector<Node> FunctionHeader::*list, Node end);
+  void SetFields(Node node, NodeFields fields);
+  void Record(Edit edit);
+  void Revert(Edit& edit);
+
+  // These keep the indexes current and leave the journal alone.
+  void SetAlive(Node node, bool alive);
+  void SetName(Node node, absl::string_view name);
+  static void Link(Input input);
+  static void Unlink(Input input);
+  static void PushInput(Node node, Output source);
+  static void PopInput(Node node);
+  void LinkControl(Node from, Node to);
+  void UnlinkControl(Node from, Node to);
+
+  Model* model_;
+  std::string name_;
+  bool is_function_;
+  FunctionHeader header_;
+  uint64_t version_ = 1;
+
+  std::deque<NodeData> storage_;
+  std::vector<Node> by_id_;
+  int num_nodes_ = 0;
+  absl::flat_hash_map<absl::string_view, Node> by_name_;
+  absl::flat_hash_map<std::string, int> last_suffix_;
+  absl::flat_hash_map<std::pair<int, int>, ControlSlots> control_slots_;
+  std::vector<std::string> spelled_ports_;
+
+  mutable std::vector<Node> sorted_;
+  mutable bool sorted_is_acyclic_ = true;
+  mutable uint64_t sorted_version_ = 0;
+};
+
+}  // namespace grapnel

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "graph_view/shape.h"
+#include "graph_view/tensor.h"
+
+namespace grapnel {
+
+// The elements of an integer scalar or vector, of which only some are known.
+using PartialInts = std::vector<std::optional<int64_t>>;
+
+// Inference evaluates ops whose results have up to this many elements.
+inline constexpr int64_t kMaxInferredElements = 64;
+
+// What is true of a tensor on every run, whenever it is live.
+struct Facts {
+  Shape shape;
+  // A Const's value of any size, and small values that follow from constants and shapes.
+  std::optional<Tensor> value;
+  // Set instead of `value` when some elements are known, or only their number.
+  std::shared_ptr<const PartialInts> partial;
+
+  static Facts Of(const Tensor& value) { return {value.shape(), value, nullptr}; }
+};
+
+}  // namespace grapnel

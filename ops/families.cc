@@ -1,0 +1,15 @@
+#include "ops/families.h"
+
+namespace grapnel {
+
+OpTable::OpTable() : infos_(RegisteredOpCount()), defined_(RegisteredOpCount()) {
+  // Arithmetic, comparisons, casts, reductions and matrix products.
+
+  // Constants, shapes, slicing, joining and other data movement.
+
+  // Convolutions, pooling, normalization and images.
+
+  // Control flow, calls, containers, variables, randomness, input and output.
+}
+
+}  // namespace grapnel

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <vector>
+
+#include <absl/strings/string_view.h>
+
+#include "graph_view/node.h"
+
+namespace grapnel {
+
+class KernelContext;
+class LayoutRule;
+class ShapeContext;
+
+// What passes may ask about an op, instead of holding lists of names.
+enum class Trait : uint8_t {
+  kHiddenEffects,   // Has effects that its signature does not show: old queues, Print,
+                    // CheckNumerics.
+  kReadsState,      // Is stateful, and yet only reads: it can go if nothing uses its result.
+  kRandom,          // Fills its output in memory order.
+  kInput,           // A placeholder: no two are the same tensor.
+  kVariable,        // Makes a reference or a handle to a variable.
+  kForwardsInput,   // Output 0 is input 0: Identity, StopGradient, Snapshot.
+  kReshapes,        // Output 0 holds the elements of input 0 in their order: Reshape, Squeeze.
+  kElementwise,     // Each output element depends on the same element of the broadcast inputs.
+  kReadsShapeOnly,  // Shape, ShapeN, Size, Rank.
+  kReduction,       // Input 1 names the axes, and `keep_dims` keeps them.
+  kConvolution,     // Forward or gradient.
+  kBatchNorm,       // The forward fused ones.
+  kCall,            // Runs the function `f` once on its inputs.
+  kIf,              // `then_branch`, `else_branch`.
+  kCase,            // `branches`.
+  kWhile,           // `cond`, `body`.
+  kDebug,           // Assert, CheckNumerics, Print and their like.
+  kSummary,         // Makes, merges or writes a summary.
+  kInexactKernel,   // The constant kernel may round differently from TensorFlow's.
+};
+
+// Sets what is known of the outputs. It is called only on a node with the number of inputs that
+// its signature asks for, and must cope with any attribute, shape and value.
+using ShapeFn = void (*)(ShapeContext&);
+// Computes the outputs from constant inputs. False if it cannot, or if TensorFlow's kernel would
+// fail.
+using KernelFn = bool (*)(KernelContext&);
+// Describes how the node carries a layout. False if this node cannot.
+using LayoutFn = bool (*)(LayoutRule&);
+
+// All that Grapnel knows of an op beyond its signature.
+struct OpInfo {
+  uint64_t traits = 0;
+  ShapeFn shape = nullptr;
+  KernelFn kernel = nullptr;
+  LayoutFn layout = nullptr;
+
+  bool Has(Trait trait) const { return (traits >> static_cast<int>(trait) & 1) != 0; }
+};
+
+// Empty for an op without an entry.
+const OpInfo& InfoOf(Node node);
+const OpInfo& InfoOfRegisteredOp(int index);
+inline bool Is(Node node, Trait trait) { return InfoOf(node).Has(trait); }
+
+// Whether the outputs depend on the inputs' values alone and running the node does nothing else, so
+// that it can be removed, merged with its twin or evaluated offline. Not so for an unknown op, a
+// stateful one, a placeholder, a node that reads a reference edge or calls a function, or control
+// flow.
+bool IsPure(Node node);
+// Whether running the node can matter although nothing uses its outputs. Calls are taken to.
+bool HasEffects(Node node);
+// The value of a well-formed Const node, or null.
+const Tensor* ConstValue(Node node);
+
+// Each family's file defines its ops:
+//   ops.Define({"Relu", "Relu6"}).Traits({Trait::kElementwise}).Shape(SameAsInput);
+class OpTable {
+ public:
+  class Entry {
+   public:
+    Entry& Traits(std::initializer_list<Trait> traits);
+    Entry& Shape(ShapeFn shape);
+    Entry& Kernel(KernelFn kernel);
+    Entry& Layout(LayoutFn layout);
+
+   private:
+    friend class OpTable;
+    std::vector<OpInfo*> infos_;
+  };
+
+  static const OpTable& Get();
+
+  Entry Define(std::initializer_list<absl::string_view> names);
+  const OpInfo& at(int registered_index) const { return infos_[registered_index]; }
+  // Names that were defined twice or that TensorFlow does not register. A test keeps this empty.
+  const std::vector<absl::string_view>& mistakes() const { return mistakes_; }
+
+ private:
+  OpTable();
+
+  std::vector<OpInfo> infos_;
+  std::vector<bool> defined_;
+  std::vector<absl::string_view> mistakes_;
+};
+
+}  // namespace grapnel

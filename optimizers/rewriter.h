@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
+#include <absl/status/status.h>
+
+#include "analysis/frames.h"
+#include "graph_view/graph.h"
+#include "ops/facts.h"
+#include "optimizers/pass_context.h"
+
+namespace grapnel {
+
+// Edits one graph for a pass, and gets right what every rewrite must: fetched names, control edges,
+// frames, deadness, reference variables and devices.
+//
+// An input does more than bring a value. It puts its reader in a frame, kills it in an untaken
+// branch, and orders it after side effects. So when an edit drops an input, the rewriter keeps
+// whatever of that the remaining inputs do not provide, as control edges.
+class Rewriter {
+ public:
+  Rewriter(PassContext& context, Graph& graph);
+  ~Rewriter();
+
+  PassContext& context() const { return context_; }
+  const OptimizeOptions& options() const { return context_.options(); }
+  // For edits that the calls below do not cover. Their safety is the caller's affair.
+  Graph& graph() const { return graph_; }
+
+  // Questions.
+
+  const Facts& facts(Output tensor) { return context_.shapes().of(tensor); }
+  const Shape& shape(Output tensor) { return facts(tensor).shape; }
+  // The value of a Const, also behind Identities and loop-invariant Enters. Needs no inference.
+  const Tensor* constant(Output tensor) const;
+  const Frames& frames();
+  bool IsPinned(Node node) const { return context_.IsPinned(node); }
+  // Whether the tensor's node has one data reader and no other use, so that a rewrite of that
+  // reader may also change what the node computes.
+  bool HasOneUse(Output tensor) const;
+  // Whether the node is outside loops, always live, and after no side effect: depending on it
+  // means nothing. A function's arguments are free.
+  bool IsFree(Node node);
+  // Whether the tensor may share its buffer with a reference variable that the graph writes, so
+  // that it matters when it is read.
+  bool MayAliasVariable(Output tensor);
+
+  // Edits. Those that return false have changed nothing.
+
+  // A node named `<serves>/<suffix>`, on the device of the node that it serves. Attributes that the
+  // inputs determine (`T`, `N`, `Tidx`, ...) are filled in, here and in Replace.
+  Node Add(Node serves, absl::string_view suffix, NodeSpec spec);
+  // A constant for `serves`, or for a node that will stand in its place, to read. In a loop it gets
+  // a control edge that puts it in that frame.
+  Output AddConstant(Node serves, absl::string_view suffix, Tensor value);
+
+  // Gives the node another op, inputs and attributes under the same name. It keeps its control
+  // inputs, its device and its placement attributes, and gains `spec.controls`.
+  bool Replace(Node node, NodeSpec spec);
+  // The same for one input, with the op and attributes as they are.
+  bool ReplaceInput(Input input, Output source);
+  // The readers of `from` read `to`, which has the same value and is upstream of it or newly added.
+  // If the node must stay for its name or its control edges, it becomes an Identity.
+  bool Forward(Output from, Output to);
+  // The readers of `from` read this constant. A node with one output becomes the Const itself.
+  bool ReplaceWithConstant(Output from, Tensor value);
+
+  // A node whose control edges are live exactly when the tensor is: its own node, or for a Switch
+  // an Identity of that port, which is added if need be.
+  Node ControlSource(Output tensor);
+  // Whether a control input on the node would hold it back and kill it, as it does on most nodes.
+  // Not so on a Merge or a function's result.
+  static bool ObeysControls(Node node);
+
+  // Names a node that may have lost its last reader in an edit through graph().
+  void Release(Node node) { released_.push_back(node); }
+  // Removes the released nodes that nothing needs, and what only they needed. The calls above
+  // release what they disconnect and what they add, so this also clears up after a rewrite that
+  // gave up.
+  void Sweep();
+
+ private:
+  class Guards;
+
+  void FillTypeAttrs(NodeSpec& spec) const;
+  Node FrameAnchor(Node node);
+  void Rewire(Node node, const std::vector<Output>& inputs, const std::vector<Node>& controls);
+  bool MayBypass(Node node, Output source);
+
+  PassContext& context_;
+  Graph& graph_;
+  std::unique_ptr<Frames> frames_;
+  std::vector<int8_t> is_free_;  // By id.
+  std::optional<bool> writes_references_;
+  absl::flat_hash_map<Output, Node> pivots_;
+  std::vector<Node> released_;
+  int first_new_id_;  // Nodes from this id up were added since the last Sweep.
+};
+
+// Rewrites `node` if it can, and says whether it did.
+using Rule = absl::FunctionRef<bool(Rewriter& rewriter, Node node)>;
+
+// Offers the rule each node of the graph, inputs first, and again a node that it has just
+// rewritten. Sweeps after each offer, counts the rewrites and stops at `--max-rewrites`.
+void RewriteNodes(Rewriter& rewriter, Rule rule);
+// The same for the main graph and every function.
+absl::Status RewriteNodes(PassContext& context, Rule rule);
+
+}  // namespace grapnel
