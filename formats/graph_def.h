@@ -1,0 +1,23 @@
+#pragma once
+
+// A GraphDef in wire form to a model and back. Field numbers are those of proto/graph.proto.
+
+#include <absl/status/status.h>
+
+#include "graph_view/model.h"
+#include "graph_view/tensor.h"
+#include "proto/wire.h"
+
+namespace grapnel {
+
+// How the view carries a function's `resource_arg_unique_id`, so that it follows its argument.
+inline constexpr absl::string_view kResourceIdAttr = "_resource_arg_unique_id";
+
+// Fills an empty model, which shares the buffer. Fails only on bytes that are not a GraphDef.
+absl::Status DecodeGraphDef(const SharedBytes& message, Model& model);
+
+// Nodes in topological order; functions, attributes, control inputs and maps sorted. The model
+// must outlive the writer.
+void EncodeGraphDef(const Model& model, WireWriter& writer);
+
+}  // namespace grapnel

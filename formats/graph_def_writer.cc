@@ -1,0 +1,181 @@
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/str_cat.h>
+
+#include "formats/graph_def.h"
+#include "graph_view/codec.h"
+#include "graph_view/sort.h"
+
+namespace grapnel {
+namespace {
+
+using StringMap = std::map<absl::string_view, std::string>;
+
+bool IsFunctionEnd(Node node) {
+  return node.role() == Role::kArgument || node.role() == Role::kResult ||
+         node.role() == Role::kControlResult;
+}
+
+class GraphDefWriter {
+ public:
+  explicit GraphDefWriter(WireWriter& writer) : writer_(writer) {}
+
+  void Write(const Model& model) {
+    WriteNodes(1, model.main());
+    WriteLibrary(model);
+    writer_.SharedRaw(model.header().extra_fields);
+  }
+
+ private:
+  static constexpr size_t kMaxEncodedAttrMaps = 1 << 16;
+
+  void WriteText(int field, absl::string_view text) {
+    if (!text.empty()) writer_.Bytes(field, text);
+  }
+
+  void WriteNodes(int field, const Graph& graph) {
+    for (const Node node : TopologicalOrder(graph)) {
+      if (IsFunctionEnd(node)) continue;
+      const WireWriter::Scope node_def = writer_.Begin(field);
+      WriteText(1, node.name());
+      WriteText(2, node.op());
+      for (const Output input : node.inputs()) writer_.Bytes(3, input.Spelling());
+      for (const Node control : SortedByName(node.controls())) {
+        writer_.Bytes(3, absl::StrCat("^", control.name()));
+      }
+      WriteText(4, node.device());
+      WriteNodeAttrs(node.attrs());
+      writer_.Raw(node.extra_fields());
+      WriteText(7, node.full_type());
+      writer_.End(node_def);
+    }
+  }
+
+  // A map that nodes share is encoded once, unless it has weights, which must not be copied.
+  void WriteNodeAttrs(const AttrMap& attrs) {
+    if (const auto known = encoded_.find(attrs.begin()); known != encoded_.end()) {
+      return writer_.Raw(known->second);
+    }
+    const bool has_tensor = std::any_of(attrs.begin(), attrs.end(), [](const Attr& attr) {
+      return attr.value.kind() == AttrValue::Kind::kTensor;
+    });
+    if (has_tensor || encoded_.size() == kMaxEncodedAttrMaps) {
+      return EncodeAttrMap(5, attrs, writer_);
+    }
+    WireWriter encoding;
+    EncodeAttrMap(5, attrs, encoding);
+    writer_.Raw(encoded_[attrs.begin()] = encoding.ToString());
+  }
+
+  void WriteLibrary(const Model& model) {
+    const std::vector<Graph*> functions = model.functions();
+    const ModelHeader& header = model.header();
+    if (functions.empty() && header.library_extra_fields.empty()) return;
+
+    const WireWriter::Scope library = writer_.Begin(2);
+    for (const Graph* function : functions) {
+      if (function->is_opaque()) {
+        writer_.SharedBytes(1, function->header().verbatim);
+      } else {
+        WriteFunction(*function);
+      }
+    }
+    std::set<std::pair<std::string, std::string>> gradients;
+    for (const ModelHeader::Gradient& entry : header.gradients) {
+      if (model.FindFunction(entry.function)) gradients.emplace(entry.function, entry.gradient);
+    }
+    for (const auto& [function, gradient] : gradients) WritePair(2, function, gradient);
+    writer_.Raw(header.library_extra_fields);
+    writer_.End(library);
+  }
+
+  void WritePair(int field, absl::string_view first, absl::string_view second) {
+    const WireWriter::Scope pair = writer_.Begin(field);
+    writer_.Bytes(1, first);
+    writer_.Bytes(2, second);
+    writer_.End(pair);
+  }
+
+  void WriteEnds(int field, const std::vector<Node>& ends) {
+    for (const Node end : ends) {
+      const WireWriter::Scope arg_def = writer_.Begin(field);
+      WriteText(1, end.name());
+      const DataType type = end.attr("T").type();
+      if (type != DataType::kInvalid) writer_.Varint(3, static_cast<int64_t>(type));
+      writer_.Raw(end.extra_fields());
+      writer_.End(arg_def);
+    }
+  }
+
+  void WriteSignature(const Graph& function) {
+    const FunctionHeader& header = function.header();
+    const WireWriter::Scope op_def = writer_.Begin(1);
+    WriteText(1, function.name());
+    WriteEnds(2, header.args);
+    WriteEnds(3, header.results);
+    if (header.is_stateful) writer_.Varint(17, 1);
+    for (const Node end : SortedByName(header.control_results)) writer_.Bytes(20, end.name());
+    writer_.Raw(header.signature_extra_fields);
+    writer_.End(op_def);
+  }
+
+  void WriteArgAttrs(const std::vector<Node>& args) {
+    for (size_t i = 0; i < args.size(); ++i) {
+      const AttrMap attrs = args[i].attrs().Without("T").Without(kResourceIdAttr);
+      if (attrs.empty()) continue;
+      WireWriter encoding;
+      EncodeAttrMap(1, attrs, encoding);
+      const WireWriter::Scope entry = writer_.Begin(7);
+      writer_.Varint(1, i);
+      writer_.Bytes(2, encoding.ToString());
+      writer_.End(entry);
+    }
+    for (size_t i = 0; i < args.size(); ++i) {
+      const AttrValue* id = args[i].attrs().Find(kResourceIdAttr);
+      if (id == nullptr) continue;
+      const WireWriter::Scope entry = writer_.Begin(8);
+      writer_.Varint(1, i);
+      writer_.Varint(2, id->i());
+      writer_.End(entry);
+    }
+  }
+
+  void WriteFunction(const Graph& function) {
+    const FunctionHeader& header = function.header();
+    StringMap sources;
+    StringMap control_sources;
+    for (const Node end : header.results) {
+      if (end.num_inputs() > 0) sources[end.name()] = end.input(0).Spelling();
+    }
+    for (const Node end : header.control_results) {
+      if (end.controls().empty()) continue;
+      control_sources[end.name()] = std::string(end.controls().front().name());
+    }
+
+    const WireWriter::Scope function_def = writer_.Begin(1);
+    WriteSignature(function);
+    WriteNodes(3, function);
+    for (const auto& [name, source] : sources) WritePair(4, name, source);
+    EncodeAttrMap(5, header.attrs, writer_);
+    for (const auto& [name, source] : control_sources) WritePair(6, name, source);
+    WriteArgAttrs(header.args);
+    writer_.Raw(header.extra_fields);
+    writer_.End(function_def);
+  }
+
+  WireWriter& writer_;
+  absl::flat_hash_map<const Attr*, std::string> encoded_;
+};
+
+}  // namespace
+
+void EncodeGraphDef(const Model& model, WireWriter& writer) { GraphDefWriter(writer).Write(model); }
+
+}  // namespace grapnel

@@ -1,0 +1,185 @@
+#include "formats/message_file.h"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include "formats/fields.h"
+#include "formats/other_files.h"
+#include "proto/text_format.h"
+#include "proto/wire.h"
+
+namespace grapnel {
+namespace {
+
+// A parsed message takes many times the memory of its text, so a long graph goes in pieces.
+constexpr size_t kPieceBytes = size_t{1} << 18;
+
+bool IsWordCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
+
+// The tag of every node's op is a control character, so any binary graph has some.
+bool HasNoControlCharacters(absl::string_view bytes) {
+  return absl::c_none_of(bytes, [](unsigned char c) { return c < ' ' && !absl::ascii_isspace(c); });
+}
+
+// What Windows editors and PowerShell's redirection write.
+absl::StatusOr<SharedBytes> WithoutByteOrderMark(const SharedBytes& content) {
+  if (!absl::StartsWith(content.view, "\xff\xfe") && !absl::StartsWith(content.view, "\xfe\xff")) {
+    return content.Slice(absl::StripPrefix(content.view, "\xef\xbb\xbf"));
+  }
+  std::string text(content.view.size() / 2 * 3, '\0');
+  char* in = const_cast<char*>(content.view.data());
+  char* out = text.data();
+  size_t in_left = content.view.size();
+  size_t out_left = text.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  if (in_left != 0) return absl::InvalidArgumentError("it is damaged UTF-16 text");
+  text.resize(text.size() - out_left);
+  return SharedBytes::Own(std::move(text));
+}
+
+absl::string_view SkipComments(absl::string_view text) {
+  while (absl::StartsWith(text = absl::StripLeadingAsciiWhitespace(text), "#")) {
+    text.remove_prefix(std::min(text.find('\n'), text.size()));
+  }
+  return text;
+}
+
+MessageType TypeOfText(absl::string_view text) {
+  const absl::string_view field =
+      text.substr(0, absl::c_find_if_not(text, IsWordCharacter) - text.begin());
+  if (field == "saved_model_schema_version" || field == "meta_graphs") {
+    return MessageType::kSavedModel;
+  }
+  // Every field of a MetaGraphDef is named so, and none of a GraphDef.
+  return absl::EndsWith(field, "_def") ? MessageType::kMetaGraphDef : MessageType::kGraphDef;
+}
+
+// In a NodeDef field 2 is the op's name; in a MetaInfoDef or a FunctionDef it is a message.
+bool LooksLikeNode(absl::string_view message) {
+  const absl::string_view op = BytesField(message, 2);
+  return !op.empty() && HasNoControlCharacters(op) && op.front() != '\n';
+}
+
+MessageType TypeOfWire(absl::string_view wire) {
+  int nodes = 0;
+  WireReader reader(wire);
+  for (WireField field; reader.Next(field);) {
+    if (field.IsVarint(1)) return MessageType::kSavedModel;
+    if (field.IsBytes(1) && (LooksLikeNode(field.bytes) || ++nodes > 1)) break;
+    if (field.IsBytes(2) && LooksLikeNode(BytesField(field.bytes, 1))) {
+      return MessageType::kMetaGraphDef;
+    }
+    // A SavedModel without its version number.
+    if (field.IsBytes(2) && LooksLikeNode(BytesField(BytesField(field.bytes, 2), 1))) {
+      return MessageType::kSavedModel;
+    }
+  }
+  return MessageType::kGraphDef;
+}
+
+absl::Status CheckWire(absl::string_view wire) {
+  WireReader reader(wire);
+  bool has_known_field = false;
+  for (WireField field; reader.Next(field);) {
+    has_known_field |= field.IsBytes(1) || field.IsBytes(2) || field.IsBytes(4);
+  }
+  if (reader.ok() && has_known_field) return absl::OkStatus();
+  if (wire.front() != '\x0a' && wire.front() != '\x08' && wire.front() != '\x12') {
+    return absl::InvalidArgumentError(absl::StrCat("it is not a graph. ", kWhatGrapnelReads));
+  }
+  if (reader.cut_off()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("it is cut off after ", wire.size(), " bytes. Download or copy it again."));
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("it is damaged, or not a graph. ", kWhatGrapnelReads));
+}
+
+absl::Status ExplainTextError(const absl::Status& error, absl::string_view text) {
+  constexpr size_t kMaxLength = 200;  // The parser quotes a token of any length.
+  const std::vector<absl::string_view> parts =
+      absl::StrSplit(error.message(), absl::MaxSplits(':', 2));
+  int64_t line = 0;
+  if (parts.size() < 3 || !absl::SimpleAtoi(parts[0], &line)) return error;
+  const bool at_open_end = line > absl::c_count(text, '\n') &&
+                           (!absl::EndsWith(text, "}") || absl::EndsWith(parts[2], "got: "));
+  return absl::InvalidArgumentError(
+      absl::StrCat("line ", line, ", column ", parts[1], ":",
+                   absl::StripTrailingAsciiWhitespace(parts[2].substr(0, kMaxLength)),
+                   at_open_end ? " The text ends there, so the file may be cut off." : ""));
+}
+
+// No token spans lines, so pieces that each parse mean together what the whole text does.
+absl::StatusOr<std::string> ParseGraphDefInPieces(absl::string_view text) {
+  std::string wire;
+  for (absl::string_view rest = text; !rest.empty();) {
+    const absl::string_view piece = rest.substr(0, rest.find("\nnode {", kPieceBytes));
+    const absl::StatusOr<std::string> part = TextToWire("GraphDef", piece);
+    if (!part.ok()) return TextToWire("GraphDef", text);
+    wire += *part;
+    rest.remove_prefix(piece.size());
+  }
+  return wire;
+}
+
+absl::StatusOr<Message> DecodeText(absl::string_view text) {
+  const absl::string_view start = SkipComments(text);
+  if (start.empty()) return absl::InvalidArgumentError("it is empty, but for spaces or comments");
+  const MessageType type = TypeOfText(start);
+  absl::StatusOr<std::string> wire =
+      type == MessageType::kGraphDef
+          ? ParseGraphDefInPieces(text)
+          : TextToWire(type == MessageType::kSavedModel ? "SavedModel" : "MetaGraphDef", text);
+  if (!wire.ok()) return ExplainTextError(wire.status(), text);
+  return Message{type, true, SharedBytes::Own(*std::move(wire))};
+}
+
+}  // namespace
+
+absl::StatusOr<Message> DecodeMessageFile(const SharedBytes& content) {
+  const absl::StatusOr<SharedBytes> unmarked = WithoutByteOrderMark(content);
+  if (!unmarked.ok()) return unmarked.status();
+  const absl::string_view bytes = unmarked->view;
+  const absl::Status as_wire = bytes.empty() ? absl::UnknownError("") : CheckWire(bytes);
+  const MessageType type = TypeOfWire(bytes);
+  const bool is_text = HasNoControlCharacters(as_wire.ok() ? bytes : bytes.substr(0, 256));
+  // Weights can spell anything, so a well-formed graph is not compared with other files' marks.
+  if (is_text || !as_wire.ok() || type == MessageType::kSavedModel) {
+    if (absl::Status other = RefuseOtherFile(bytes); !other.ok()) return other;
+  }
+  if (is_text) return DecodeText(bytes);
+  if (!as_wire.ok()) return as_wire;
+  return Message{type, false, *unmarked};
+}
+
+absl::StatusOr<std::vector<std::string>> GraphDefText(absl::string_view wire,
+                                                      bool& dropped_unknown_fields) {
+  std::vector<std::string> pieces;
+  while (!wire.empty()) {
+    size_t size = 0;
+    WireReader reader(wire);
+    for (WireField field; size < kPieceBytes && reader.Next(field);) size += field.whole.size();
+    if (!reader.ok()) return absl::InvalidArgumentError("the graph is damaged");
+    absl::StatusOr<std::string> text =
+        WireToText("GraphDef", wire.substr(0, size), &dropped_unknown_fields);
+    if (!text.ok()) return text.status();
+    pieces.push_back(*std::move(text));
+    wire.remove_prefix(size);
+  }
+  return pieces;
+}
+
+}  // namespace grapnel
