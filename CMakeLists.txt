@@ -33,6 +33,10 @@ grapnel_folder(proto USES absl::flat_hash_map absl::flat_hash_set absl::inlined_
                           protobuf::libprotobuf)
 grapnel_folder(signatures USES grapnel_proto)
 include(cmake/tables.cmake)
+grapnel_folder(graph_view USES grapnel_signatures PRIVATE Eigen3::Eigen)
+grapnel_folder(formats USES grapnel_graph_view)
+grapnel_folder(ops USES grapnel_graph_view PRIVATE Eigen3::Eigen)
+grapnel_folder(analysis USES grapnel_formats grapnel_ops)
 
 if(GRAPNEL_BUILD_TESTS)
   enable_testing()

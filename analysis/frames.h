@@ -1,8 +1,10 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/types/span.h>
 
 #include "graph_view/graph.h"
@@ -57,11 +59,12 @@ class Frames {
   absl::Span<const Node> misplaced() const { return misplaced_; }
 
  private:
-  void Assign(const Graph& graph, absl::Span<const Node> order);
+  void Assign(absl::Span<const Node> order);
   void FindVariables(absl::Span<const Node> order);
 
   std::vector<Frame> frames_;
-  mutable std::vector<int> output_frame_;  // By id.
+  absl::flat_hash_map<std::pair<int, std::string>, int> children_;  // By parent and name.
+  mutable std::vector<int> output_frame_;                           // By id.
   std::vector<Node> misplaced_;
 };
 

@@ -15,7 +15,8 @@ namespace grapnel {
 // How deep functions may nest in an attribute's functions' attributes.
 inline constexpr int kMaxAttrDepth = 32;
 
-std::optional<Shape> DecodeShape(absl::string_view message);
+// Sets `*has_more` if the message holds more than a Shape does, such as names of axes.
+std::optional<Shape> DecodeShape(absl::string_view message, bool* has_more = nullptr);
 // `tensor_content` is not copied: the result shares the buffer of `message`.
 std::optional<Tensor> DecodeTensor(const SharedBytes& message);
 std::optional<AttrValue> DecodeAttrValue(const SharedBytes& message);

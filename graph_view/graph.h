@@ -120,7 +120,7 @@ class Graph {
 
   NodeData& NewNode(absl::string_view name, NodeFields fields);
   Node AddNamedNode(absl::string_view name, NodeFields fields);
-  void AppendEnd(std::vector<Node> FunctionHeader::*list, Node end);
+  Node AddEnd(Role role, absl::string_view name, AttrMap attrs);
   void SetFields(Node node, NodeFields fields);
   void Record(Edit edit);
   void Revert(Edit& edit);
@@ -128,6 +128,7 @@ class Graph {
   // These keep the indexes current and leave the journal alone.
   void SetAlive(Node node, bool alive);
   void SetName(Node node, absl::string_view name);
+  static void DropAttrs(Node node) { node.data_->fields.attrs = {}; }
   static void Link(Input input);
   static void Unlink(Input input);
   static void PushInput(Node node, Output source);

@@ -76,6 +76,7 @@ class Model {
   void SetInLibrary(Graph& function, bool present);
   // Brings the op that has the function's name in line with its header.
   void DeriveSignature(Graph& function);
+  void ExtendSignature(Graph& function, Node end);
 
   ModelHeader header_;
   std::vector<std::unique_ptr<Graph>> graphs_;

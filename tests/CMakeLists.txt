@@ -1,5 +1,10 @@
 find_package(GTest REQUIRED)
 
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC grapnel_graph_view GTest::gmock)
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
+
 # One program for each source folder, from the *_test.cc files of the folder that mirrors it.
 function(grapnel_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
@@ -15,3 +20,7 @@ endfunction()
 
 grapnel_tests(proto grapnel_proto)
 grapnel_tests(signatures grapnel_signatures)
+grapnel_tests(graph_view test_support)
+grapnel_tests(formats grapnel_formats test_support)
+grapnel_tests(ops grapnel_ops test_support)
+grapnel_tests(analysis grapnel_analysis test_support)

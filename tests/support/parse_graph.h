@@ -22,7 +22,8 @@ namespace grapnel {
 //
 // Inputs are `name`, `name:port` or `^name`, in functions too. Attributes that the inputs determine
 // (`T`, `N`, `Tin`, ...) are filled in unless they are given. A value is read as the signature's
-// type for it, or else as it looks. A syntax error fails the test.
+// type for it, or else as it looks. A function's attributes follow its brace: `{ {_noinline:
+// true}`. A syntax error fails the test.
 std::unique_ptr<Model> ParseGraph(absl::string_view text);
 
 // "float[2](1, 2)"

@@ -1,0 +1,394 @@
+#include "graph_view/graph.h"
+
+#include <algorithm>
+#include <memory>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_cat.h>
+
+#include "graph_view/journal.h"
+#include "graph_view/model.h"
+
+namespace grapnel {
+namespace {
+
+using Kind = Edit::Kind;
+
+constexpr absl::string_view kInputShapes = "_input_shapes";
+
+bool HasOwnName(Node node) {
+  return node.role() != Role::kResult && node.role() != Role::kControlResult &&
+         node.role() != Role::kMissing;
+}
+
+NodeData::Port& PortOf(NodeData& node, int port) {
+  auto* found = std::partition_point(node.ports.begin(), node.ports.end(),
+                                     [&](const NodeData::Port& p) { return p.port < port; });
+  if (found != node.ports.end() && found->port == port) return *found;
+  return *node.ports.insert(found, {port, {}});
+}
+
+std::vector<Node>& EndsOf(FunctionHeader& header, Role role) {
+  if (role == Role::kArgument) return header.args;
+  return role == Role::kResult ? header.results : header.control_results;
+}
+
+// The attributes of `header`, with `_input_shapes` moved from the old arguments to the new ones.
+AttrMap FollowArguments(const FunctionHeader& old, const FunctionHeader& header) {
+  const AttrValue* shapes = header.attrs.Find(kInputShapes);
+  if (shapes == nullptr || old.args == header.args) return header.attrs;
+  if (shapes->list().shapes.size() != old.args.size()) {
+    return old.args.empty() ? header.attrs : header.attrs.Without(kInputShapes);
+  }
+  absl::flat_hash_map<Node, Shape> by_arg;
+  for (size_t i = 0; i < old.args.size(); ++i) by_arg[old.args[i]] = shapes->list().shapes[i];
+  std::vector<Shape> moved;
+  for (const Node arg : header.args) moved.push_back(by_arg[arg]);
+  return header.attrs.With(kInputShapes, AttrValue::Shapes(std::move(moved)));
+}
+
+}  // namespace
+
+Graph::Graph(Model& model, std::string function_name, bool is_function)
+    : model_(&model), name_(std::move(function_name)), is_function_(is_function) {}
+
+std::vector<Node> Graph::nodes() const {
+  std::vector<Node> nodes;
+  nodes.reserve(num_nodes_);
+  for (const Node node : by_id_) {
+    if (node.alive()) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+Node Graph::Find(absl::string_view name) const {
+  const auto found = by_name_.find(name);
+  return found != by_name_.end() ? found->second : Node();
+}
+
+std::string Graph::UniqueName(absl::string_view base) {
+  std::string name(base);
+  if (!by_name_.contains(name)) return name;
+  int& suffix = last_suffix_[name];
+  do {
+    name = absl::StrCat(base, "_", ++suffix);
+  } while (by_name_.contains(name));
+  return name;
+}
+
+bool Graph::HasControl(Node from, Node to) const {
+  return !to.controls().empty() && control_slots_.contains({from.id(), to.id()});
+}
+
+absl::string_view Graph::SpelledPort(int port) const {
+  return spelled_ports_[port - kFirstSpelledPort];
+}
+
+// Indexes.
+
+NodeData& Graph::NewNode(absl::string_view name, NodeFields fields) {
+  NodeData& data = storage_.emplace_back();
+  data.graph = this;
+  data.id = id_limit();
+  data.name = name;
+  data.fields = std::move(fields);
+  by_id_.push_back(Node(&data));
+  return data;
+}
+
+void Graph::SetAlive(Node node, bool alive) {
+  node.data_->alive = alive;
+  if (!HasOwnName(node)) return;
+  if (node.role() != Role::kArgument) num_nodes_ += alive ? 1 : -1;
+  if (alive) {
+    by_name_.emplace(node.name(), node);
+  } else if (auto found = by_name_.find(node.name());
+             found != by_name_.end() && found->second == node) {
+    by_name_.erase(found);
+  }
+}
+
+void Graph::SetName(Node node, absl::string_view name) {
+  SetAlive(node, false);
+  node.data_->name = name;
+  SetAlive(node, true);
+}
+
+void Graph::Link(Input input) {
+  const Output source = input.source();
+  auto& readers = PortOf(*source.node.data_, source.port).readers;
+  input.node.data_->input_slots[input.index] = static_cast<int>(readers.size());
+  readers.push_back(input);
+  ++source.node.data_->num_readers;
+}
+
+void Graph::Unlink(Input input) {
+  const Output source = input.source();
+  auto& readers = PortOf(*source.node.data_, source.port).readers;
+  const int slot = input.node.data_->input_slots[input.index];
+  const Input moved = readers[slot] = readers.back();
+  moved.node.data_->input_slots[moved.index] = slot;
+  readers.pop_back();
+  --source.node.data_->num_readers;
+}
+
+void Graph::PushInput(Node node, Output source) {
+  node.data_->inputs.push_back(source);
+  node.data_->input_slots.push_back(0);
+  Link({node, node.num_inputs() - 1});
+}
+
+void Graph::PopInput(Node node) {
+  Unlink({node, node.num_inputs() - 1});
+  node.data_->inputs.pop_back();
+  node.data_->input_slots.pop_back();
+}
+
+void Graph::LinkControl(Node from, Node to) {
+  control_slots_[{from.id(), to.id()}] = {static_cast<int>(to.controls().size()),
+                                          static_cast<int>(from.control_readers().size())};
+  to.data_->controls.push_back(from);
+  from.data_->control_readers.push_back(to);
+}
+
+void Graph::UnlinkControl(Node from, Node to) {
+  const ControlSlots slots = control_slots_.at({from.id(), to.id()});
+  std::vector<Node>& controls = to.data_->controls;
+  controls[slots.in_reader] = controls.back();
+  control_slots_.at({controls.back().id(), to.id()}).in_reader = slots.in_reader;
+  controls.pop_back();
+  std::vector<Node>& readers = from.data_->control_readers;
+  readers[slots.in_source] = readers.back();
+  control_slots_.at({from.id(), readers.back().id()}).in_source = slots.in_source;
+  readers.pop_back();
+  control_slots_.erase({from.id(), to.id()});
+}
+
+// The journal.
+
+void Graph::Record(Edit edit) {
+  edit.graph = this;
+  model_->journal_->edits.push_back(std::move(edit));
+  ++version_;
+  ++model_->version_;
+}
+
+void Graph::Revert(Edit& edit) {
+  const Node node = edit.node;
+  switch (edit.kind) {
+    case Kind::kAddNode:
+    case Kind::kRemoveNode:
+      SetAlive(node, edit.kind == Kind::kRemoveNode);
+      break;
+    case Kind::kRename:
+      SetName(node, std::get<absl::string_view>(edit.before));
+      break;
+    case Kind::kSetFields:
+      node.data_->fields = std::move(*std::get<std::unique_ptr<NodeFields>>(edit.before));
+      break;
+    case Kind::kSetInput:
+      Unlink({node, edit.index});
+      node.data_->inputs[edit.index] = std::get<Output>(edit.before);
+      Link({node, edit.index});
+      break;
+    case Kind::kPushInput:
+      PopInput(node);
+      break;
+    case Kind::kPopInput:
+      PushInput(node, std::get<Output>(edit.before));
+      break;
+    case Kind::kAddControl:
+      UnlinkControl(std::get<Output>(edit.before).node, node);
+      break;
+    case Kind::kRemoveControl:
+      LinkControl(std::get<Output>(edit.before).node, node);
+      break;
+    case Kind::kAppendEnd:
+      EndsOf(header_, node.role()).pop_back();
+      model_->DeriveSignature(*this);
+      break;
+    case Kind::kSetHeader:
+      header_ = std::move(*std::get<std::unique_ptr<FunctionHeader>>(edit.before));
+      model_->DeriveSignature(*this);
+      break;
+    case Kind::kAddFunction:
+    case Kind::kRemoveFunction:
+      model_->SetInLibrary(*this, edit.kind == Kind::kRemoveFunction);
+      break;
+  }
+  ++version_;
+  ++model_->version_;
+}
+
+// Edits.
+
+Node Graph::AddNamedNode(absl::string_view name, NodeFields fields) {
+  const Node node(&NewNode({}, std::move(fields)));
+  node.data_->name = model_->Keep(HasOwnName(node) ? UniqueName(name) : name);
+  SetAlive(node, true);
+  Record({Kind::kAddNode, node});
+  return node;
+}
+
+Node Graph::AddNode(absl::string_view name, const NodeSpec& spec) {
+  const Node node =
+      AddNamedNode(name, {&model_->Op(spec.op), model_->Keep(spec.device), spec.attrs});
+  SetInputs(node, spec.inputs);
+  for (const Node control : spec.controls) AddControl(control, node);
+  return node;
+}
+
+Node Graph::AddCopy(absl::string_view name, Node original) {
+  return AddNamedNode(name, original.data_->fields);
+}
+
+void Graph::RemoveNodes(absl::Span<const Node> nodes) {
+  for (const Node node : nodes) {
+    if (!node.alive()) continue;
+    SetInputs(node, {});
+    while (!node.controls().empty()) RemoveControl(node.controls().back(), node);
+    SetAlive(node, false);
+    Record({Kind::kRemoveNode, node});
+  }
+}
+
+void Graph::Rename(Node node, absl::string_view name) {
+  if (node.name() == name) return;
+  Record({Kind::kRename, node, 0, node.name()});
+  SetName(node, model_->Keep(HasOwnName(node) ? UniqueName(name) : name));
+}
+
+void Graph::SetInput(Input input, Output source) {
+  if (input.source() == source) return;
+  Record({Kind::kSetInput, input.node, input.index, input.source()});
+  Unlink(input);
+  input.node.data_->inputs[input.index] = source;
+  Link(input);
+}
+
+void Graph::SetInputs(Node node, const std::vector<Output>& sources) {
+  while (node.num_inputs() > sources.size()) {
+    Record({Kind::kPopInput, node, 0, node.inputs().back()});
+    PopInput(node);
+  }
+  for (int i = 0; i < node.num_inputs(); ++i) SetInput({node, i}, sources[i]);
+  while (node.num_inputs() < sources.size()) {
+    Record({Kind::kPushInput, node});
+    PushInput(node, sources[node.num_inputs()]);
+  }
+}
+
+void Graph::RedirectReaders(Output from, Output to) {
+  if (from == to) return;
+  while (!from.readers().empty()) SetInput(from.readers().back(), to);
+}
+
+void Graph::AddControl(Node from, Node to) {
+  if (HasControl(from, to)) return;
+  Record({Kind::kAddControl, to, 0, from.output()});
+  LinkControl(from, to);
+}
+
+void Graph::RemoveControl(Node from, Node to) {
+  if (!HasControl(from, to)) return;
+  Record({Kind::kRemoveControl, to, 0, from.output()});
+  UnlinkControl(from, to);
+}
+
+void Graph::SetFields(Node node, NodeFields fields) {
+  NodeFields& now = node.data_->fields;
+  if (now.op == fields.op && now.device == fields.device && now.attrs == fields.attrs) return;
+  Record({Kind::kSetFields, node, 0, std::make_unique<NodeFields>(std::move(now))});
+  now = std::move(fields);
+}
+
+void Graph::SetOp(Node node, absl::string_view op, AttrMap attrs) {
+  SetFields(node, {&model_->Op(op), node.device(), std::move(attrs), node.extra_fields()});
+}
+
+void Graph::SetAttrs(Node node, AttrMap attrs) {
+  NodeFields fields = node.data_->fields;
+  fields.attrs = std::move(attrs);
+  SetFields(node, std::move(fields));
+}
+
+void Graph::SetAttr(Node node, absl::string_view name, AttrValue value) {
+  SetAttrs(node, node.attrs().With(name, std::move(value)));
+}
+
+void Graph::EraseAttr(Node node, absl::string_view name) {
+  if (node.attrs().Find(name) != nullptr) SetAttrs(node, node.attrs().Without(name));
+}
+
+void Graph::SetDevice(Node node, absl::string_view device) {
+  if (node.device() == device) return;
+  NodeFields fields = node.data_->fields;
+  fields.device = model_->Keep(device);
+  SetFields(node, std::move(fields));
+}
+
+// Functions.
+
+Node Graph::AddEnd(Role role, absl::string_view name, AttrMap attrs) {
+  const Node end = AddNamedNode(name, {&model_->Op(role), {}, std::move(attrs)});
+  EndsOf(header_, role).push_back(end);
+  Record({Kind::kAppendEnd, end});
+  model_->ExtendSignature(*this, end);
+  return end;
+}
+
+Node Graph::AddArgument(absl::string_view name, DataType type) {
+  if (const AttrValue* shapes = header_.attrs.Find(kInputShapes)) {
+    AttrList longer = shapes->list();
+    longer.shapes.emplace_back();
+    FunctionHeader header = header_;
+    header.attrs = header.attrs.With(kInputShapes, std::move(longer));
+    SetHeader(std::move(header));
+  }
+  return AddEnd(Role::kArgument, name, {{"T", type}});
+}
+
+Node Graph::AddResult(absl::string_view name, DataType type, Output source) {
+  const Node result = AddEnd(Role::kResult, name, {{"T", type}});
+  SetInputs(result, {source});
+  return result;
+}
+
+Node Graph::AddControlResult(absl::string_view name, Node source) {
+  const Node result = AddEnd(Role::kControlResult, name, {});
+  AddControl(source, result);
+  return result;
+}
+
+void Graph::SetHeader(FunctionHeader header) {
+  header.attrs = FollowArguments(header_, header);
+  Record({Kind::kSetHeader, {}, 0, std::make_unique<FunctionHeader>(std::move(header_))});
+  header_ = std::move(header);
+  model_->DeriveSignature(*this);
+}
+
+std::vector<Node> Graph::CopyFrom(const Graph& original) {
+  spelled_ports_ = original.spelled_ports_;
+  std::vector<Node> copies(original.id_limit());
+  for (const Node node : original.by_id_) {
+    if (node.alive()) copies[node.id()] = AddCopy(node.name(), node);
+    if (node.role() == Role::kMissing) {
+      copies[node.id()] = Node(&NewNode(node.name(), node.data_->fields));
+    }
+  }
+  for (const Node node : original.nodes()) {
+    std::vector<Output> inputs;
+    for (const Output input : node.inputs())
+      inputs.push_back({copies[input.node.id()], input.port});
+    SetInputs(copies[node.id()], inputs);
+    for (const Node control : node.controls()) AddControl(copies[control.id()], copies[node.id()]);
+  }
+  FunctionHeader header = original.header_;
+  for (std::vector<Node>* ends : {&header.args, &header.results, &header.control_results}) {
+    for (Node& end : *ends) end = copies[end.id()];
+  }
+  SetHeader(std::move(header));
+  return copies;
+}
+
+}  // namespace grapnel
