@@ -11,3 +11,7 @@ def default_graph(request):
         return
     with tf.Graph().as_default() as graph, control_flow_v2(False):
         yield graph
+
+
+def pytest_addoption(parser):
+    parser.addoption("--update-goldens", action="store_true", help="rewrite testdata/golden")

@@ -1,7 +1,5 @@
 """A case is a folder with a graph and a case.json. testdata/README.md lists the keys."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import Any
@@ -36,7 +34,8 @@ class Case:
         """The feeds of each run: the plain ones twice, so that state shows, then each "also"."""
         rng = np.random.RandomState(0)
         runs = []
-        for override in [{}, {}, *self.spec.get("also", [])]:
+        overrides: list[dict[str, Any]] = [{}, {}, *self.spec.get("also", [])]
+        for override in overrides:
             feeds = {}
             for name, feed in self.feeds.items():
                 value = override.get(name, feed.get("value"))

@@ -1,7 +1,5 @@
 """Calls the grapnel binary: the one that $GRAPNEL names, or else build/grapnel."""
 
-from __future__ import annotations
-
 import json
 import os
 import random
@@ -10,7 +8,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Union
+from typing import Any
 
 from harness.backend import tf
 from harness.graphs import Graph, load_graph, save_graph
@@ -18,7 +16,7 @@ from harness.graphs import Graph, load_graph, save_graph
 ROOT = Path(__file__).resolve().parents[2]
 GRAPNEL = Path(os.environ.get("GRAPNEL", ROOT / "build" / "grapnel")).absolute()
 
-Flags = Union[str, Sequence[str]]
+Flags = str | Sequence[str]
 
 
 def words(flags: Flags) -> list[str]:

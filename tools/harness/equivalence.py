@@ -1,7 +1,5 @@
 """Optimizes a graph, runs it before and after, and compares the results."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Reads and writes graphs, and answers what is in one."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from functools import cached_property
 from pathlib import Path

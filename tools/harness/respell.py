@@ -1,7 +1,5 @@
 """Spells a channels-first op as its channels-last form between transposes, which a CPU can run."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from harness.backend import ONEDNN, op_def, tf

@@ -1,7 +1,5 @@
 """Runs a graph in TensorFlow as it is written, with TensorFlow's own optimizers off."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path

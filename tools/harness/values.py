@@ -1,7 +1,5 @@
 """Makes input values, and compares results."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -59,9 +57,7 @@ def mismatch(
     tolerance: float = TOLERANCE,
 ) -> str | None:
     """The first difference between two results of `run`, or None."""
-    if len(expected) != len(actual):
-        return f"{len(actual)} runs instead of {len(expected)}"
-    for index, (wanted, got) in enumerate(zip(expected, actual)):
+    for index, (wanted, got) in enumerate(zip(expected, actual, strict=True)):
         for i, name in enumerate(fetch):
             if found := difference(wanted[i], got[i], tolerance):
                 return f"{name}, run {index}: {found}"

@@ -1,0 +1,83 @@
+"""Runs clang-tidy on the given files, except those that have passed before in the same state.
+
+A file's state is its text, that of the project headers it reaches, its flags, the configuration
+and clang-tidy's version. None depends on the checkout's path, so all clones share the verdicts.
+"""
+
+import functools
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "grapnel" / "tidy"
+INCLUDE = re.compile(rb'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
+
+
+@functools.cache
+def direct_includes(path: Path) -> list[Path]:
+    names = [name.decode() for name in INCLUDE.findall(path.read_bytes())]
+    candidates = [folder / name for name in names for folder in (path.parent, ROOT)]
+    return [candidate.resolve() for candidate in candidates if candidate.is_file()]
+
+
+def with_includes(source: Path) -> list[Path]:
+    reached, pending = {source}, [source]
+    while pending:
+        new = set(direct_includes(pending.pop())) - reached
+        reached |= new
+        pending += new
+    return sorted(reached)
+
+
+@functools.cache
+def version() -> bytes:
+    """The line with the number. The others name this machine's processor."""
+    lines = subprocess.check_output(["clang-tidy", "--version"]).splitlines()
+    return next(line for line in lines if b"version" in line)
+
+
+def state(source: Path, command: str) -> str:
+    digest = hashlib.sha256(version() + command.encode())
+    for path in [ROOT / ".clang-tidy", *with_includes(source)]:
+        digest.update(hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()
+
+
+def passes(source: Path, commands: dict[Path, str]) -> bool:
+    if source not in commands:
+        print(f"{source}: no CMake target builds this file, so it cannot be checked")
+        return False
+    verdict = CACHE / state(source, commands[source])
+    if verdict.exists():
+        return True
+    done = subprocess.run(
+        ["clang-tidy", "--quiet", "-p", ROOT / "build", source], capture_output=True, text=True
+    )
+    if done.returncode != 0:
+        print(done.stdout + done.stderr, flush=True)
+        return False
+    verdict.touch()
+    return True
+
+
+def main() -> int:
+    commands = {}
+    for entry in json.loads((ROOT / "build" / "compile_commands.json").read_text()):
+        checkout = entry["directory"].rpartition("/build")[0]
+        commands[Path(entry["file"]).resolve()] = entry["command"].replace(checkout, "")
+    CACHE.mkdir(parents=True, exist_ok=True)
+    sources = [Path(name).resolve() for name in sys.argv[1:]]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        failed = list(pool.map(lambda source: passes(source, commands), sources)).count(False)
+    print(f"{len(sources) - failed} of {len(sources)} files pass")
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
