@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include <absl/types/span.h>
+
+#include "analysis/diagnostic.h"
+
+namespace grapnel {
+
+// For the terminal: "error[cycle]: ..." and the message's other lines, indented.
+std::string DiagnosticsAsText(absl::Span<const Diagnostic> diagnostics);
+
+}  // namespace grapnel
