@@ -30,9 +30,9 @@ constexpr char kLoop[] = R"(
   merge = Merge(enter, next) {T: float}
   less = Less(merge, merge)
   cond = LoopCond(less)
-  switch = Switch(merge, cond)
-  body = Neg(switch:1)
-  next = NextIteration(body)
+  switch = Switch(merge, cond) {T: float}
+  body = Neg(switch:1) {T: float}
+  next = NextIteration(body) {T: float}
   exit = Exit(switch)
 )";
 
@@ -52,7 +52,8 @@ TEST(VerifierTest, ReportsIndependentFaultsInOneRun) {
     type = Neg(x) {T: int32}
     self = Neg(self) {T: float}
     custom = Frobnicate(x)
-  )").lines(),
+  )")
+                  .lines(),
               UnorderedElementsAre("error missing-input: lost", "error bad-port: port",
                                    "error wrong-arity: arity", "error type-mismatch: type",
                                    "error cycle: self", "warning unknown-op: custom"));
@@ -68,7 +69,8 @@ TEST(VerifierTest, OnlyAReferenceFillsAReferenceInput) {
     v = VariableV2() {dtype: float, shape: [2]}
     fine = Assign(v, v) {T: float}
     frozen = Assign(x, v) {T: float}
-  )").lines(),
+  )")
+                  .lines(),
               ElementsAre("error type-mismatch: frozen"));
 }
 
@@ -79,8 +81,9 @@ TEST(VerifierTest, ChecksAttributes) {
     padding = AvgPool(x) {ksize: [1, 1, 1, 1], strides: [1, 1, 1, 1], padding: FULL}
     short = AvgPool(x) {ksize: [1], strides: [1, 1, 1, 1], padding: SAME}
     extra = Neg(x) {novel: 1, _private: 2}
-    many = AddN(x, x) {N: 4000000000}
-  )").lines(),
+    many = AddN(x, x) {N: 4000000000, T: float}
+  )")
+                  .lines(),
               UnorderedElementsAre("error missing-attribute: lacking",
                                    "error bad-attribute: padding", "error bad-attribute: short",
                                    "error wrong-arity: many", "warning unknown-attribute: extra"));
@@ -125,7 +128,8 @@ TEST(VerifierTest, ADuplicateNameBringsNoOtherFault) {
     a = NoOp(^b)
     a = int32[](1)
     b = Neg(a) {T: float}
-  )").lines(),
+  )")
+                  .lines(),
               ElementsAre("error duplicate-name: a"));
 }
 
@@ -155,7 +159,7 @@ TEST(VerifierTest, FindsTheOneNodeThatMixesFrames) {
 }
 
 TEST(VerifierTest, AMissingInputBringsNoFrameFault) {
-  EXPECT_THAT(Diagnosed(Changed(kLoop, "Neg(switch:1)", "Neg(gone) {T: float}")).lines(),
+  EXPECT_THAT(Diagnosed(Changed(kLoop, "Neg(switch:1)", "Neg(gone)")).lines(),
               ElementsAre("error missing-input: body"));
   EXPECT_THAT(Diagnosed(Changed(kLoop, "Enter(x) {", "Enter(gone) {T: float, ")).lines(),
               ElementsAre("error missing-input: enter"));
@@ -186,13 +190,13 @@ TEST(VerifierTest, ChecksFunctionsAndTheirCalls) {
     result = PartitionedCall(x) {f: twice, Tout: [int32]}
     absent = PartitionedCall(x) {f: thrice, Tout: [float]}
     function twice(a: float) -> (sum) {
-      sum = AddV2(a, b) {T: float}
+      sum = AddV2(a, a) {T: int32}
     }
   )");
-  EXPECT_THAT(found.lines(),
-              UnorderedElementsAre("error bad-call: surplus", "error bad-call: result",
-                                   "error missing-function: absent",
-                                   "error missing-input in twice: sum"));
+  EXPECT_THAT(
+      found.lines(),
+      UnorderedElementsAre("error bad-call: surplus", "error bad-call: result",
+                           "error missing-function: absent", "error type-mismatch in twice: sum"));
 }
 
 TEST(VerifierTest, StructuralErrorsLeaveOutWarnings) {
