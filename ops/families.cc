@@ -4,8 +4,21 @@ namespace grapnel {
 
 OpTable::OpTable() : infos_(RegisteredOpCount()), defined_(RegisteredOpCount()) {
   // Arithmetic, comparisons, casts, reductions and matrix products.
+  DefineArithmeticOps(*this);
+  DefineLogicOps(*this);
+  DefineTranscendentalOps(*this);
+  DefineActivationOps(*this);
+  DefineConversionOps(*this);
+  DefineReductionOps(*this);
+  DefineMatrixOps(*this);
 
   // Constants, shapes, slicing, joining and other data movement.
+  DefineSourceOps(*this);
+  DefineReshapingOps(*this);
+  DefineSlicingOps(*this);
+  DefineJoiningOps(*this);
+  DefineGatheringOps(*this);
+  DefineAxisListOps(*this);
 
   // Convolutions, pooling, normalization and images.
 

@@ -7,6 +7,7 @@
 #include <absl/types/span.h>
 
 #include "graph_view/node.h"
+#include "ops/facts.h"
 
 namespace grapnel {
 
@@ -14,8 +15,7 @@ namespace grapnel {
 // the signature asks for; nothing else about them has been checked.
 class KernelContext {
  public:
-  KernelContext(Node node, absl::Span<const Tensor> inputs, int64_t max_bytes)
-      : node_(node), inputs_(inputs), max_bytes_(max_bytes) {}
+  KernelContext(Node node, absl::Span<const Tensor> inputs, int64_t max_bytes);
 
   Node node() const { return node_; }
   const AttrValue& attr(absl::string_view name) const { return node_.attr(name); }
@@ -24,6 +24,13 @@ class KernelContext {
 
   // Whether a dense tensor of this type and shape is within the limit. Ask before allocating.
   bool Fits(DataType type, absl::Span<const int64_t> dims) const;
+  // The shape that the op's shape function gives an output. A shape function sets nothing for
+  // inputs that TensorFlow would refuse, so this also checks their shapes and axes.
+  std::optional<Dims> InferredDims(int port = 0);
+  // The same, if the output fits.
+  std::optional<Dims> OutputDims(int port = 0);
+  // Whether the input is stored whole, or would fit if it were: it can be walked in bounded time.
+  bool InputFits(int index) const;
   // Appends the next output. Always true, to end a kernel with.
   bool Emit(Tensor output);
   std::vector<Tensor>& outputs() { return outputs_; }
@@ -32,6 +39,8 @@ class KernelContext {
   Node node_;
   absl::Span<const Tensor> inputs_;
   int64_t max_bytes_;
+  int64_t longest_string_ = 0;
+  std::vector<Facts> inferred_;
   std::vector<Tensor> outputs_;
 };
 

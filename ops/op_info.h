@@ -36,6 +36,13 @@ enum class Trait : uint8_t {
   kDebug,           // Assert, CheckNumerics, Print and their like.
   kSummary,         // Makes, merges or writes a summary.
   kInexactKernel,   // The constant kernel may round differently from TensorFlow's.
+  kDiscontinuous,   // Gives floats that can jump with the last bit of an input: Floor, Sign.
+  kInvolution,      // f(f(x)) is exactly x.
+  kIdempotent,      // f(f(x)) is exactly f(x).
+  kAdds,            // Add, AddV2.
+  kDivides,         // Div, RealDiv.
+  kPads,            // Input 1 holds the sizes before and after each axis.
+  kMatMul,          // Multiplies two matrices, or two batches of them.
 };
 
 // Sets what is known of the outputs. It is called only on a node with the number of inputs that

@@ -1,0 +1,61 @@
+// Activation functions, and the gradients of elementwise ops.
+
+#include <algorithm>
+#include <cmath>
+
+#include "ops/elementwise.h"
+#include "ops/families.h"
+
+namespace grapnel {
+namespace {
+
+using Reals = Operands<Real>;
+
+// Whether an activation hands on a NaN, or the sign of a zero, depends on the library behind it.
+template <typename N>
+bool IsPlain(N x) {
+  return x == x && (x != 0 || !std::signbit(static_cast<Real>(x)));
+}
+
+constexpr Formula kRelu =
+    ForOrdered([](auto& v) { return IsPlain(v.x) ? std::max<decltype(v.x)>(v.x, 0) : v.Refuse(); });
+constexpr Formula kRelu6 = ForOrdered(
+    [](auto& v) { return IsPlain(v.x) ? std::clamp<decltype(v.x)>(v.x, 0, 6) : v.Refuse(); });
+constexpr Formula kLeakyRelu = {[](Reals& v) {
+  if (!IsPlain(v.x)) return v.Refuse();
+  return v.x > 0 ? v.x : v.x * v.Rounded(v.node.attr("alpha").f());
+}};
+constexpr Formula kElu = {[](Reals& v) {
+  if (!IsPlain(v.x)) return v.Refuse();
+  return v.x < 0 ? std::expm1(v.x) : v.x;
+}};
+constexpr Formula kSelu = {[](Reals& v) {
+  constexpr Real kScale = 1.0507009873554805, kScaledAlpha = 1.7580993408473769;
+  if (!IsPlain(v.x)) return v.Refuse();
+  return v.x < 0 ? kScaledAlpha * std::expm1(v.x) : kScale * v.x;
+}};
+constexpr Formula kSigmoid = {[](Reals& v) { return 1 / (1 + std::exp(-v.x)); }};
+constexpr Formula kSoftplus = {
+    [](Reals& v) { return std::max(v.x, 0.0) + std::log1p(std::exp(-std::abs(v.x))); }};
+constexpr Formula kSoftsign = {[](Reals& v) { return v.x / (std::abs(v.x) + 1); }};
+
+}  // namespace
+
+void DefineActivationOps(OpTable& ops) {
+  using enum Trait;
+  DefineElementwise(ops, {"Relu"}, CommonShape, Map<kRelu>).Traits({kIdempotent});
+  DefineElementwise(ops, {"Relu6"}, CommonShape, Map<kRelu6>).Traits({kIdempotent});
+  DefineElementwise(ops, {"LeakyRelu"}, CommonShape, Map<kLeakyRelu>);
+  DefineElementwise(ops, {"Elu"}, CommonShape, Map<kElu>).Traits({kInexactKernel});
+  DefineElementwise(ops, {"Selu"}, CommonShape, Map<kSelu>).Traits({kInexactKernel});
+  DefineElementwise(ops, {"Sigmoid"}, CommonShape, Map<kSigmoid>).Traits({kInexactKernel});
+  DefineElementwise(ops, {"Softplus"}, CommonShape, Map<kSoftplus>).Traits({kInexactKernel});
+  DefineElementwise(ops, {"Softsign"}, CommonShape, Map<kSoftsign>).Traits({kInexactKernel});
+  DefineElementwise(ops,
+                    {"ReluGrad", "Relu6Grad", "LeakyReluGrad", "EluGrad", "SeluGrad",
+                     "SoftplusGrad", "SoftsignGrad", "SigmoidGrad", "TanhGrad", "SqrtGrad",
+                     "RsqrtGrad", "ReciprocalGrad", "InvGrad"},
+                    CommonShape);
+}
+
+}  // namespace grapnel

@@ -1,0 +1,182 @@
+// Elementwise arithmetic whose results IEEE 754 and two's complement fix exactly.
+
+#include <cmath>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+
+#include "ops/accumulator.h"
+#include "ops/dims.h"
+#include "ops/elementwise.h"
+#include "ops/families.h"
+#include "ops/shape_context.h"
+
+namespace grapnel {
+namespace {
+
+using enum Denormals;
+using Reals = Operands<Real>;
+using Integers = Operands<Integer>;
+using Complexes = Operands<Complex>;
+
+constexpr Formula kAdd = ForNumbers([](auto& v) { return v.x + v.y; }, kFlushed);
+constexpr Formula kSub = ForNumbers([](auto& v) { return v.x - v.y; }, kFlushed);
+constexpr Formula kMul = ForNumbers([](auto& v) { return Times(v.x, v.y); }, kFlushed);
+constexpr Formula kSquare = ForNumbers([](auto& v) { return Times(v.x, v.x); }, kFlushed);
+constexpr Formula kNeg = ForNumbers([](auto& v) { return -v.x; }, kKept);
+constexpr Formula kAbs = {.real = [](Reals& v) { return std::abs(v.x); },
+                          .integer = [](Integers& v) { return v.x < 0 ? -v.x : v.x; },
+                          .denormals = kKept};
+constexpr Formula kSign = {.real = [](Reals& v) -> Real {
+                             if (v.x == 0) return std::signbit(v.x) ? v.Refuse() : 0;
+                             return std::isnan(v.x) ? v.x : std::copysign(1.0, v.x);
+                           },
+                           .integer = [](Integers& v) -> Integer { return (v.x > 0) - (v.x < 0); }};
+constexpr Formula kSquaredDifference = {
+    .real = [](Reals& v) { return v.Rounded(v.x - v.y) * v.Rounded(v.x - v.y); },
+    .integer = [](Integers& v) { return Times(v.x - v.y, v.x - v.y); },
+    .complex = [](Complexes& v) -> Complex { return std::norm(v.x - v.y); }};
+constexpr Formula kMulNoNan = {
+    .real = [](Reals& v) { return v.y == 0 ? 0 : v.x * v.y; },
+    .complex = [](Complexes& v) { return v.y == 0.0 ? Complex() : v.x * v.y; }};
+
+constexpr Formula kMaximum = ForOrdered([](auto& v) { return Extreme(v, v.x, v.y, true); });
+constexpr Formula kMinimum = ForOrdered([](auto& v) { return Extreme(v, v.x, v.y, false); });
+constexpr Formula kClip = ForOrdered([](auto& v) {
+  if (!(v.y <= v.z) || v.x != v.x) return v.Refuse();
+  return Extreme(v, Extreme(v, v.x, v.z, false), v.y, true);
+});
+
+// Dividing by zero fails, and the lowest integer divided by -1 traps.
+bool CanDivide(const Integers& v) { return v.y != 0 && InRange(v.type, v.x / v.y); }
+Integer Quotient(Integers& v) { return CanDivide(v) ? v.x / v.y : v.Refuse(); }
+Integer Remainder(Integers& v) { return CanDivide(v) ? v.x % v.y : v.Refuse(); }
+Real Divided(Reals& v) { return v.x / v.y; }
+
+// Some kernels divide by the squared magnitude, which must then not leave the type's range.
+Complex Ratio(Complexes& v, Complex x, Complex y) {
+  const auto is_moderate = [](Complex z) { return std::abs(z) > 1e-15 && std::abs(z) < 1e15; };
+  return is_moderate(y) && (x == 0.0 || is_moderate(x)) ? x / y : v.Refuse();
+}
+Complex Divided(Complexes& v) { return Ratio(v, v.x, v.y); }
+
+constexpr Formula kDiv = {Divided, Quotient, Divided, kFlushed};
+constexpr Formula kReciprocal = {.real = [](Reals& v) { return 1 / v.x; },
+                                 .complex = [](Complexes& v) { return Ratio(v, 1, v.x); }};
+constexpr Formula kDivNoNan = {
+    .real = [](Reals& v) { return v.y == 0 ? 0 : v.x / v.y; },
+    .complex = [](Complexes& v) { return v.y == 0.0 ? Complex() : Divided(v); }};
+constexpr Formula kXdivy = {.real = [](Reals& v) -> Real {
+  if (v.x == 0) return std::signbit(v.x) ? v.Refuse() : 0;
+  return v.x / v.y;
+}};
+
+// Kernels differ in whether they round a 16-bit quotient before they make it whole.
+Real WholeQuotient(Reals& v, Real (*whole)(Real)) {
+  const Real quotient = v.x / v.y;
+  const Real result = whole(v.Rounded(quotient));
+  if (IsDenormal(v.type, quotient)) return v.Refuse();
+  if (SizeOf(v.type) > 2 || std::isnan(result)) return result;
+  return result == v.Rounded(whole(static_cast<float>(quotient))) ? result : v.Refuse();
+}
+
+constexpr Formula kTruncateDiv = {
+    .real = [](Reals& v) { return WholeQuotient(v, [](Real x) { return std::trunc(x); }); },
+    .integer = Quotient};
+constexpr Formula kFloorDiv = {
+    .real = [](Reals& v) { return WholeQuotient(v, [](Real x) { return std::floor(x); }); },
+    .integer =
+        [](Integers& v) { return Quotient(v) - (Remainder(v) != 0 && (v.x < 0) != (v.y < 0)); }};
+
+template <typename N>
+N WithSignOf(N divisor, N remainder) {
+  return remainder != 0 && (remainder < 0) != (divisor < 0) ? remainder + divisor : remainder;
+}
+
+constexpr Formula kTruncateMod = {[](Reals& v) { return std::fmod(v.x, v.y); }, Remainder};
+constexpr Formula kFloorMod = {[](Reals& v) { return WithSignOf(v.y, std::fmod(v.x, v.y)); },
+                               [](Integers& v) { return WithSignOf(v.y, Remainder(v)); }};
+
+constexpr Formula kFloor = {[](Reals& v) { return std::floor(v.x); }};
+constexpr Formula kCeil = {[](Reals& v) { return std::ceil(v.x); }};
+constexpr Formula kRound = {[](Reals& v) { return std::nearbyint(v.x); },
+                            [](Integers& v) { return v.x; }};
+
+bool AddKernel(KernelContext& c) {
+  if (c.input(0).type() != DataType::kString) return ApplyFormula(c, kAdd);
+  const std::optional<Dims> dims = c.OutputDims();
+  if (!dims) return false;
+  std::vector<std::string> joined(ProductOfDims(*dims));
+  BroadcastWalk walk = WalkInputs(c, *dims);
+  for (std::string& each : joined) {
+    each = absl::StrCat(c.input(0).StringAt(walk.offset(0)), c.input(1).StringAt(walk.offset(1)));
+    walk.Next();
+  }
+  return c.Emit(Tensor::FromStrings(*dims, std::move(joined)));
+}
+
+bool AddNKernel(KernelContext& c) {
+  const DataType type = c.node().output_type(0);
+  return WithWideType(type, [&]<typename N>(N) {
+    return EmitElements(c, [&](const BroadcastWalk& walk, char* element) {
+      Accumulator<N> sum(type);
+      for (int i = 0; i < c.num_inputs(); ++i) sum.Add(Load<N>(c.input(i), walk.offset(i)));
+      Store(sum.value(), type, element);
+      return sum.is_reliable();
+    });
+  });
+}
+
+// Each bound is a scalar or has the input's shape.
+void ClipShape(ShapeContext& c) {
+  for (int i = 1; i < 3; ++i) {
+    if (c.shape(i).rank() != 0 && !Meet(c.shape(0), c.shape(i))) return;
+  }
+  SameAsInput(c);
+}
+
+void DeclaredShape(ShapeContext& c) { c.Set(0, c.attr("shape").shape()); }
+
+}  // namespace
+
+void DefineArithmeticOps(OpTable& ops) {
+  using enum Trait;
+  DefineElementwise(ops, {"Add", "AddV2"}, BroadcastShape, AddKernel).Traits({kAdds});
+  DefineElementwise(ops, {"AddN"}, CommonShape, AddNKernel).Traits({kInexactKernel});
+  ops.Define({"AccumulateNV2"}).Shape(DeclaredShape);
+  DefineElementwise(ops, {"Sub"}, BroadcastShape, Map<kSub>);
+  DefineElementwise(ops, {"Mul"}, BroadcastShape, Map<kMul>);
+  DefineElementwise(ops, {"MulNoNan"}, BroadcastShape, Map<kMulNoNan>);
+  DefineElementwise(ops, {"Square"}, CommonShape, Map<kSquare>);
+  DefineElementwise(ops, {"SquaredDifference"}, BroadcastShape, Map<kSquaredDifference>);
+  DefineElementwise(ops, {"Neg"}, CommonShape, Map<kNeg>).Traits({kInvolution});
+  DefineElementwise(ops, {"Abs"}, CommonShape, Map<kAbs>).Traits({kIdempotent});
+  DefineElementwise(ops, {"Sign"}, CommonShape, Map<kSign>).Traits({kDiscontinuous});
+
+  DefineElementwise(ops, {"Maximum"}, BroadcastShape, Map<kMaximum>);
+  DefineElementwise(ops, {"Minimum"}, BroadcastShape, Map<kMinimum>);
+  DefineElementwise(ops, {"ClipByValue"}, ClipShape, Map<kClip>);
+
+  DefineElementwise(ops, {"Div", "RealDiv"}, BroadcastShape, Map<kDiv>).Traits({kDivides});
+  DefineElementwise(ops, {"DivNoNan"}, BroadcastShape, Map<kDivNoNan>);
+  DefineElementwise(ops, {"Xdivy"}, BroadcastShape, Map<kXdivy>);
+  DefineElementwise(ops, {"Reciprocal", "Inv"}, CommonShape, Map<kReciprocal>)
+      .Traits({kInexactKernel});
+  DefineElementwise(ops, {"TruncateDiv"}, BroadcastShape, Map<kTruncateDiv>)
+      .Traits({kDiscontinuous});
+  DefineElementwise(ops, {"FloorDiv"}, BroadcastShape, Map<kFloorDiv>).Traits({kDiscontinuous});
+  DefineElementwise(ops, {"Mod", "TruncateMod"}, BroadcastShape, Map<kTruncateMod>)
+      .Traits({kDiscontinuous});
+  DefineElementwise(ops, {"FloorMod"}, BroadcastShape, Map<kFloorMod>).Traits({kDiscontinuous});
+
+  DefineElementwise(ops, {"Floor"}, CommonShape, Map<kFloor>).Traits({kDiscontinuous, kIdempotent});
+  DefineElementwise(ops, {"Ceil"}, CommonShape, Map<kCeil>).Traits({kDiscontinuous, kIdempotent});
+  DefineElementwise(ops, {"Round", "Rint"}, CommonShape, Map<kRound>)
+      .Traits({kDiscontinuous, kIdempotent});
+  DefineElementwise(ops, {"NextAfter"}, BroadcastShape);
+}
+
+}  // namespace grapnel

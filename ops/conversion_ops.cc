@@ -1,0 +1,87 @@
+// Casts, and the ops that build complex numbers or take them apart.
+
+#include <cmath>
+#include <complex>
+
+#include "ops/elementwise.h"
+#include "ops/families.h"
+
+namespace grapnel {
+namespace {
+
+using enum Denormals;
+using Complexes = Operands<Complex>;
+
+// One rounding for a float, which a detour through double would not give.
+Real ToReal(Integer value, DataType to) {
+  return to == DataType::kDouble ? static_cast<double>(value) : static_cast<float>(value);
+}
+
+bool Convert(Integer value, DataType, DataType to, char* element) {
+  if (IsFloating(PartType(to))) {
+    Store(Complex(ToReal(value, PartType(to))), to, element);
+  } else {
+    Store(value, to, element);
+  }
+  return true;
+}
+
+// Some conversions flush denormals and some keep them.
+bool DependsOnFlushing(Real value, DataType from, DataType to) {
+  const Real result = RoundTo(to, value);
+  return result != 0 && (IsDenormal(from, value) || IsDenormal(to, result));
+}
+
+bool Convert(Complex value, DataType from, DataType to, char* element) {
+  if (DependsOnFlushing(value.real(), PartType(from), PartType(to)) ||
+      DependsOnFlushing(value.imag(), PartType(from), PartType(to))) {
+    return false;
+  }
+  if (!IsInteger(to)) {
+    Store(value, to, element);
+    return to != DataType::kBool || value.imag() == 0;
+  }
+  // Out of the type's range the result is undefined.
+  if (!(std::abs(value.real()) < 0x1p65)) return false;
+  const auto whole = static_cast<Integer>(value.real());
+  Store(whole, to, element);
+  return InRange(to, whole);
+}
+
+bool CastKernel(KernelContext& c) {
+  const Tensor& input = c.input(0);
+  const DataType from = input.type(), to = c.attr("DstT").type();
+  if (from == to) return c.Emit(input);
+  const bool truncates = c.attr("Truncate").b() && IsFloating(PartType(from));
+  if (truncates || !WithWideType(to, [](auto) { return true; })) return false;
+  return WithWideType(from, [&]<typename N>(N) {
+    return EmitElements(c, [&](const BroadcastWalk& walk, char* element) {
+      return Convert(Load<N>(input, walk.offset(0)), from, to, element);
+    });
+  });
+}
+
+constexpr Formula kComplex = {
+    .complex = [](Complexes& v) { return Complex(v.x.real(), v.y.real()); }, .denormals = kKept};
+constexpr Formula kReal = {.complex = [](Complexes& v) { return v.x; }, .denormals = kKept};
+constexpr Formula kImag = {.complex = [](Complexes& v) -> Complex { return v.x.imag(); },
+                           .denormals = kKept};
+constexpr Formula kConj = {.complex = [](Complexes& v) { return std::conj(v.x); },
+                           .denormals = kKept};
+constexpr Formula kComplexAbs = {.complex = [](Complexes& v) -> Complex { return std::abs(v.x); }};
+constexpr Formula kAngle = {.complex = [](Complexes& v) -> Complex { return std::arg(v.x); }};
+
+}  // namespace
+
+void DefineConversionOps(OpTable& ops) {
+  using enum Trait;
+  DefineElementwise(ops, {"Cast"}, CommonShape, CastKernel);
+  DefineElementwise(ops, {"Complex"}, BroadcastShape, Map<kComplex>);
+  DefineElementwise(ops, {"Real"}, CommonShape, Map<kReal>);
+  DefineElementwise(ops, {"Imag"}, CommonShape, Map<kImag>);
+  DefineElementwise(ops, {"Conj"}, CommonShape, Map<kConj>).Traits({kInvolution});
+  DefineElementwise(ops, {"ComplexAbs"}, CommonShape, Map<kComplexAbs>).Traits({kInexactKernel});
+  DefineElementwise(ops, {"Angle"}, CommonShape, Map<kAngle>).Traits({kInexactKernel});
+}
+
+}  // namespace grapnel

@@ -1,0 +1,185 @@
+// The ops that join tensors along an axis, and those that take them apart.
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "ops/dims.h"
+#include "ops/families.h"
+#include "ops/kernel.h"
+#include "ops/partial_values.h"
+#include "ops/shape_context.h"
+#include "ops/tensor_builder.h"
+
+namespace grapnel {
+namespace {
+
+// Concat has the axis as its first input, and ConcatV2 as its last.
+template <bool kAxisFirst>
+void ConcatShape(ShapeContext& c) {
+  const int count = c.num_inputs() - 1, first = kAxisFirst ? 1 : 0;
+  int rank = -1;
+  for (int i = 0; i < count; ++i) rank = std::max(rank, c.shape(first + i).rank());
+  const std::optional<int64_t> spelled = c.scalar(kAxisFirst ? 0 : count);
+  if (!spelled) return c.Set(0, Shape::OfRank(rank));
+  const std::optional<int> axis = NormalizeAxis(*spelled, rank);
+  if (!axis) return;
+  Dims dims(rank, kUnknownDim);
+  dims[*axis] = 0;
+  for (int i = 0; i < count; ++i) {
+    const Shape& part = c.shape(first + i);
+    if (!MayHaveRank(part, rank)) return;
+    for (int d = 0; d < rank; ++d) {
+      const std::optional<int64_t> size =
+          d == *axis ? SumOfDims(dims[d], part.dim(d)) : MeetDims(dims[d], part.dim(d));
+      if (!size) return;
+      dims[d] = *size;
+    }
+  }
+  c.Set(0, Shape(std::move(dims)));
+  MovePartialValues(c, first, count);
+}
+
+// Interleaves `count` inputs from `first` on, each cut into as many blocks as lie before `axis`.
+bool EmitJoined(KernelContext& c, int first, int count, const Dims& dims, int axis) {
+  TensorBuilder result(c.input(first).type(), dims);
+  const int64_t blocks = ProductOfDims(dims) == 0 ? 0 : ProductOfDims(dims, 0, axis);
+  for (int64_t block = 0; block < blocks; ++block) {
+    for (int i = first; i < first + count; ++i) {
+      const int64_t run = c.input(i).size() / blocks;
+      result.Append(c.input(i), block * run, run);
+    }
+  }
+  return c.Emit(std::move(result).Finish());
+}
+
+template <bool kAxisFirst>
+bool ConcatKernel(KernelContext& c) {
+  const std::optional<Dims> dims = c.OutputDims();
+  if (!dims) return false;
+  const int count = c.num_inputs() - 1;
+  const std::optional<int> axis =
+      NormalizeAxis(c.input(kAxisFirst ? 0 : count).IntAt(0), dims->size());
+  return axis && EmitJoined(c, kAxisFirst ? 1 : 0, count, *dims, *axis);
+}
+
+void PackShape(ShapeContext& c) {
+  std::optional<Shape> part = Shape();
+  for (int i = 0; i < c.num_inputs() && part; ++i) part = Meet(*part, c.shape(i));
+  if (!part || !part->has_rank()) return;
+  const std::optional<int> axis = NormalizeAxis(c.attr("axis").i(), part->rank() + 1);
+  if (!axis) return;
+  Dims dims = part->dims();
+  dims.insert(dims.begin() + *axis, c.num_inputs());
+  if (part->rank() > 0 || c.num_inputs() > kMaxInferredElements) {
+    return c.Set(0, Shape(std::move(dims)));
+  }
+  // An element of unknown rank must be a scalar like the others.
+  PartialInts elements;
+  for (int i = 0; i < c.num_inputs(); ++i) elements.push_back(c.scalar(i));
+  c.SetInts(0, Shape(std::move(dims)), std::move(elements));
+}
+
+bool PackKernel(KernelContext& c) {
+  const std::optional<Dims> dims = c.OutputDims();
+  return dims &&
+         EmitJoined(c, 0, c.num_inputs(), *dims, *NormalizeAxis(c.attr("axis").i(), dims->size()));
+}
+
+void SetAll(ShapeContext& c, const Shape& shape) {
+  for (int port = 0; port < c.num_outputs(); ++port) c.Set(port, shape);
+}
+
+void UnpackShape(ShapeContext& c) {
+  const std::optional<int> axis = NormalizeAxis(c.attr("axis").i(), c.shape(0).rank());
+  if (!axis || !MeetDims(c.shape(0).dim(*axis), c.num_outputs())) return;
+  Dims dims = c.shape(0).dims();
+  dims.erase(dims.begin() + *axis);
+  SetAll(c, Shape(std::move(dims)));
+  MovePartialValues(c);
+}
+
+// Cuts the input along the axis into the outputs, which may lack that axis.
+bool EmitPieces(KernelContext& c, const Tensor& input, int64_t spelled_axis) {
+  const std::optional<int> axis = NormalizeAxis(spelled_axis, input.rank());
+  if (!axis || !c.Fits(input.type(), input.dims())) return false;
+  int64_t begin = 0;
+  for (int port = 0, count = c.node().num_outputs(); port < count; ++port) {
+    const std::optional<Dims> dims = c.OutputDims(port);
+    if (!dims) return false;
+    Dims piece = input.dims();
+    piece[*axis] = dims->size() == piece.size() ? (*dims)[*axis] : 1;
+    const auto map = [&](int d, int64_t i) { return d == *axis ? begin + i : i; };
+    c.Emit(Take(input, piece, map).Reshaped(*dims));
+    begin += piece[*axis];
+  }
+  return true;
+}
+
+bool UnpackKernel(KernelContext& c) { return EmitPieces(c, c.input(0), c.attr("axis").i()); }
+
+void SplitShape(ShapeContext& c) {
+  const Shape& input = c.shape(1);
+  if (!c.scalar(0)) return SetAll(c, Shape::OfRank(input.rank()));
+  const std::optional<int> axis = NormalizeAxis(*c.scalar(0), input.rank());
+  if (!axis || c.num_outputs() == 0) return;
+  Dims dims = input.dims();
+  if (dims[*axis] >= 0) {
+    if (dims[*axis] % c.num_outputs() != 0) return;
+    dims[*axis] /= c.num_outputs();
+  }
+  SetAll(c, Shape(std::move(dims)));
+  MovePartialValues(c, 1);
+}
+
+bool SplitKernel(KernelContext& c) {
+  return c.input(0).rank() == 0 && EmitPieces(c, c.input(1), c.input(0).IntAt(0));
+}
+
+void SplitVShape(ShapeContext& c) {
+  const Shape& input = c.shape(0);
+  if (!c.scalar(2)) return SetAll(c, Shape::OfRank(input.rank()));
+  const std::optional<int> axis = NormalizeAxis(*c.scalar(2), input.rank());
+  const PartialInts sizes = c.partial(1).value_or(PartialInts(c.num_outputs()));
+  if (!axis || sizes.size() != c.num_outputs()) return;
+  int64_t taken = 0;
+  int open = 0;
+  for (const std::optional<int64_t>& size : sizes) {
+    if (size.value_or(-1) == -1) {
+      ++open;
+    } else if (taken = SumOfDims(taken, *size); taken < 0) {
+      return;
+    }
+  }
+  const int64_t whole = input.dim(*axis);
+  if (whole >= 0 && (open == 0 ? taken != whole : taken > whole)) return;
+  const int64_t rest = whole >= 0 && open == 1 ? whole - taken : kUnknownDim;
+  Dims dims = input.dims();
+  for (int port = 0; port < sizes.size(); ++port) {
+    dims[*axis] = sizes[port].value_or(-1) == -1 ? rest : *sizes[port];
+    c.Set(port, Shape(dims));
+  }
+  MovePartialValues(c);
+}
+
+bool SplitVKernel(KernelContext& c) {
+  return c.input(1).rank() == 1 && EmitPieces(c, c.input(0), c.input(2).IntAt(0));
+}
+
+void ParallelConcatShape(ShapeContext& c) { c.Set(0, c.attr("shape").shape()); }
+
+}  // namespace
+
+void DefineJoiningOps(OpTable& ops) {
+  ops.Define({"Concat"}).Shape(ConcatShape<true>).Kernel(ConcatKernel<true>);
+  ops.Define({"ConcatV2"}).Shape(ConcatShape<false>).Kernel(ConcatKernel<false>);
+  ops.Define({"ParallelConcat"}).Shape(ParallelConcatShape);
+  ops.Define({"Pack"}).Shape(PackShape).Kernel(PackKernel);
+  ops.Define({"Unpack"}).Shape(UnpackShape).Kernel(UnpackKernel);
+  ops.Define({"Split"}).Shape(SplitShape).Kernel(SplitKernel);
+  ops.Define({"SplitV"}).Shape(SplitVShape).Kernel(SplitVKernel);
+}
+
+}  // namespace grapnel

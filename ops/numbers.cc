@@ -1,0 +1,126 @@
+#include "ops/numbers.h"
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include <Eigen/Core>
+
+namespace grapnel {
+namespace {
+
+template <typename T>
+void Put(T value, char* element) {
+  std::memcpy(element, &value, sizeof(T));
+}
+
+}  // namespace
+
+template <>
+Integer Load(const Tensor& tensor, int64_t index) {
+  if (tensor.type() == DataType::kUint64) return tensor.at<uint64_t>(index);
+  return tensor.IntAt(index);
+}
+
+template <>
+Real Load(const Tensor& tensor, int64_t index) {
+  return tensor.DoubleAt(index);
+}
+
+template <>
+Complex Load(const Tensor& tensor, int64_t index) {
+  if (tensor.type() == DataType::kComplex64) return tensor.at<std::complex<float>>(index);
+  if (tensor.type() == DataType::kComplex128) return tensor.at<Complex>(index);
+  return tensor.DoubleAt(index);
+}
+
+void Store(Integer value, DataType type, char* element) {
+  if (type == DataType::kBool) return Put(value != 0, element);
+  switch (SizeOf(type)) {
+    case 1:
+      return Put(static_cast<uint8_t>(value), element);
+    case 2:
+      return Put(static_cast<uint16_t>(value), element);
+    case 4:
+      return Put(static_cast<uint32_t>(value), element);
+    default:
+      return Put(static_cast<uint64_t>(value), element);
+  }
+}
+
+void Store(Real value, DataType type, char* element) {
+  switch (type) {
+    case DataType::kFloat:
+      return Put(static_cast<float>(value), element);
+    case DataType::kDouble:
+      return Put(value, element);
+    case DataType::kHalf:
+      return Put(Eigen::half(static_cast<float>(value)), element);
+    case DataType::kBfloat16:
+      return Put(Eigen::bfloat16(static_cast<float>(value)), element);
+    default:
+      return Put(value != 0, element);
+  }
+}
+
+void Store(Complex value, DataType type, char* element) {
+  const DataType part = PartType(type);
+  Store(value.real(), part, element);
+  if (part != type) Store(value.imag(), part, element + SizeOf(part));
+}
+
+DataType PartType(DataType type) {
+  if (type == DataType::kComplex64) return DataType::kFloat;
+  return type == DataType::kComplex128 ? DataType::kDouble : type;
+}
+
+Real RoundTo(DataType type, Real value) {
+  switch (type) {
+    case DataType::kFloat:
+      return static_cast<float>(value);
+    case DataType::kHalf:
+      return static_cast<float>(Eigen::half(static_cast<float>(value)));
+    case DataType::kBfloat16:
+      return static_cast<float>(Eigen::bfloat16(static_cast<float>(value)));
+    default:
+      return value;
+  }
+}
+
+bool IsDenormal(DataType type, Real value) {
+  const Real smallest = type == DataType::kDouble ? std::numeric_limits<double>::min()
+                                                  : std::numeric_limits<float>::min();
+  return std::abs(value) < smallest && value != 0 && type != DataType::kHalf;
+}
+
+bool InRange(DataType type, Integer value) {
+  const Integer count = Integer{1} << (8 * SizeOf(type));
+  return IsUnsigned(type) ? value >= 0 && value < count : value >= -count / 2 && value < count / 2;
+}
+
+BroadcastWalk::BroadcastWalk(Dims dims, absl::Span<const Dims> operands)
+    : dims_(std::move(dims)), position_(dims_.size(), 0) {
+  for (const Dims& sizes : operands) {
+    Dims strides(dims_.size(), 0);
+    uint64_t stride = 1;  // The other sizes of an empty tensor may overflow.
+    for (size_t back = 1; back <= sizes.size(); ++back) {
+      const int64_t size = sizes[sizes.size() - back];
+      if (size != 1) strides[dims_.size() - back] = static_cast<int64_t>(stride);
+      stride *= size;
+    }
+    operands_.push_back({std::move(strides)});
+  }
+}
+
+void BroadcastWalk::Next() {
+  for (int axis = static_cast<int>(dims_.size()) - 1; axis >= 0; --axis) {
+    const bool wraps = ++position_[axis] == dims_[axis];
+    for (Operand& each : operands_)
+      each.offset += each.strides[axis] * (wraps ? 1 - dims_[axis] : 1);
+    if (!wraps) return;
+    position_[axis] = 0;
+  }
+}
+
+}  // namespace grapnel

@@ -1,0 +1,240 @@
+// Reductions along axes and over segments, and cumulative ops.
+
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "ops/accumulator.h"
+#include "ops/dims.h"
+#include "ops/families.h"
+#include "ops/kernel.h"
+#include "ops/numbers.h"
+#include "ops/shape_context.h"
+
+namespace grapnel {
+namespace {
+
+void ReductionShape(ShapeContext& c) {
+  const Shape& input = c.shape(0);
+  const bool keep_dims = c.attr("keep_dims").b();
+  if (!input.has_rank()) return;
+  const std::optional<Dims> axes = c.ints(1);
+  if (!axes) {
+    if (keep_dims || input.rank() == 0) return c.Set(0, Shape::OfRank(input.rank()));
+    if (c.shape(1).num_elements() == 1) c.Set(0, Shape::OfRank(input.rank() - 1));
+    return;
+  }
+  std::vector<bool> reduced(input.rank());
+  for (const int64_t each : *axes) {
+    const std::optional<int> axis = NormalizeAxis(each, input.rank());
+    if (!axis) return;
+    reduced[*axis] = true;
+  }
+  Dims dims;
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    if (!reduced[axis] || keep_dims) dims.push_back(reduced[axis] ? 1 : input.dim(axis));
+  }
+  c.Set(0, Shape(std::move(dims)));
+}
+
+enum class Fold : uint8_t { kSum, kMean, kProduct, kMax, kMin, kAll, kAny };
+
+// The terms of one element of a reduction's result.
+template <typename N>
+class Reducer {
+ public:
+  Reducer(Fold fold, DataType type) : fold_(fold), type_(type), total_(type) {}
+
+  void Take(N term) {
+    if (fold_ == Fold::kSum || fold_ == Fold::kMean) {
+      total_.Add(term);
+    } else if (fold_ == Fold::kProduct) {
+      total_.Multiply(term);
+    } else {
+      Compare(term);
+    }
+    ++count_;
+  }
+
+  // Empty where TensorFlow's kernels differ.
+  std::optional<N> Result() const {
+    if (count_ == 0) {
+      if (fold_ == Fold::kProduct || fold_ == Fold::kAll) return N(1);
+      return fold_ == Fold::kSum || fold_ == Fold::kAny ? std::optional(N()) : std::nullopt;
+    }
+    if (is_disputed_ || !total_.is_reliable()) return std::nullopt;
+    if (fold_ == Fold::kSum || fold_ == Fold::kProduct) return total_.value();
+    if (fold_ != Fold::kMean) return best_;
+    if constexpr (std::is_same_v<N, Integer>) {
+      if (!InRange(type_, total_.value()) || !InRange(type_, count_)) return std::nullopt;
+    }
+    return total_.value() / N(count_);
+  }
+
+  // Of the first term that is the largest or the smallest.
+  int64_t best_index() const { return best_index_; }
+
+ private:
+  void Compare(N term) {
+    if constexpr (std::is_same_v<N, Complex>) {
+      is_disputed_ = true;
+    } else {
+      if constexpr (std::is_same_v<N, Real>) {
+        is_disputed_ |= std::isnan(term) || IsDenormal(type_, term) ||
+                        (count_ > 0 && term == best_ && std::signbit(term) != std::signbit(best_));
+      }
+      const bool larger = fold_ == Fold::kMax || fold_ == Fold::kAny;
+      if (count_ > 0 && !(larger ? term > best_ : term < best_)) return;
+      best_ = term;
+      best_index_ = count_;
+    }
+  }
+
+  Fold fold_;
+  DataType type_;
+  Accumulator<N> total_;
+  N best_ = N();
+  int64_t best_index_ = 0;
+  int64_t count_ = 0;
+  bool is_disputed_ = false;
+};
+
+// With `gives_index`, an ArgMax or an ArgMin.
+bool Reduce(KernelContext& c, Fold fold, bool gives_index) {
+  const Tensor& input = c.input(0);
+  const std::optional<Dims> dims = c.OutputDims();
+  const std::optional<Dims> axes = c.input(1).ToInts();
+  if (!dims || !axes || !c.InputFits(0) || c.input(1).rank() > (gives_index ? 0 : 1)) return false;
+  Dims kept = input.dims(), reduced(input.rank(), 1);
+  std::vector<bool> seen(input.rank());
+  for (const int64_t each : *axes) {
+    const std::optional<int> axis = NormalizeAxis(each, input.rank());
+    if (!axis || seen[*axis]) return false;
+    seen[*axis] = true;
+    std::swap(kept[*axis], reduced[*axis]);
+  }
+  const DataType type = c.node().output_type(0);
+  if (gives_index && !IsInteger(type)) return false;
+  return WithWideType(input.type(), [&]<typename N>(N) {
+    TensorBuffer result(type, *dims);
+    BroadcastWalk outer(kept, {input.dims()}), inner(reduced, {input.dims()});
+    const int64_t count = ProductOfDims(kept), terms = ProductOfDims(reduced);
+    for (int64_t i = 0; i < count; ++i, outer.Next()) {
+      Reducer<N> reducer(fold, input.type());
+      for (int64_t k = 0; k < terms; ++k, inner.Next()) {
+        reducer.Take(Load<N>(input, outer.offset(0) + inner.offset(0)));
+      }
+      const std::optional<N> value = reducer.Result();
+      if (!value || (gives_index && !InRange(type, terms))) return false;
+      char* element = result.bytes() + i * SizeOf(type);
+      gives_index ? Store(Integer{reducer.best_index()}, type, element)
+                  : Store(*value, type, element);
+    }
+    return c.Emit(std::move(result).Finish());
+  });
+}
+
+template <Fold kFold, bool kGivesIndex = false>
+bool ReductionKernel(KernelContext& c) {
+  return Reduce(c, kFold, kGivesIndex);
+}
+
+bool Scan(KernelContext& c, Fold fold) {
+  const Tensor& input = c.input(0);
+  if (!c.OutputDims() || c.input(1).rank() != 0 || input.size() == 0) return false;
+  const std::optional<int> axis = NormalizeAxis(c.input(1).IntAt(0), input.rank());
+  if (!axis) return false;
+  const int64_t length = input.dims()[*axis];
+  const int64_t stride = ProductOfDims(input.dims(), *axis + 1, input.rank());
+  const bool reverse = c.attr("reverse").b(), exclusive = c.attr("exclusive").b();
+  return WithWideType(input.type(), [&]<typename N>(N) {
+    std::vector<N> values(input.size());
+    for (int64_t line = 0; line < input.size() / length; ++line) {
+      Reducer<N> reducer(fold, input.type());
+      for (int64_t k = 0; k < length; ++k) {
+        const int64_t along = reverse ? length - 1 - k : k;
+        const int64_t at = (line / stride * length + along) * stride + line % stride;
+        const std::optional<N> before = reducer.Result();
+        reducer.Take(Load<N>(input, at));
+        const std::optional<N> value = exclusive ? before : reducer.Result();
+        if (!value) return false;
+        values[at] = *value;
+      }
+    }
+    return c.Emit(TensorOf(input.type(), input.dims(), values));
+  });
+}
+
+template <Fold kFold>
+bool ScanKernel(KernelContext& c) {
+  return Scan(c, kFold);
+}
+
+void ArgReductionShape(ShapeContext& c) {
+  const Shape& input = c.shape(0);
+  if (input.rank() < 1) return;
+  if (!c.scalar(1)) return c.Set(0, Shape::OfRank(input.rank() - 1));
+  const std::optional<int> axis = NormalizeAxis(*c.scalar(1), input.rank());
+  if (!axis) return;
+  Dims dims = input.dims();
+  dims.erase(dims.begin() + *axis);
+  c.Set(0, Shape(std::move(dims)));
+}
+
+// The result has a row for each segment, in place of the `leading` axes of the data.
+void SetSegments(ShapeContext& c, std::optional<int64_t> segments, int leading) {
+  if (leading < 0 || c.shape(0).rank() < leading) return;
+  Dims dims = {segments.value_or(kUnknownDim)};
+  dims.insert(dims.end(), c.shape(0).dims().begin() + leading, c.shape(0).dims().end());
+  c.Set(0, Shape(std::move(dims)));
+}
+
+void SegmentShape(ShapeContext& c) {
+  SetSegments(c, c.num_inputs() > 3 ? c.scalar(3) : std::nullopt, 1);
+}
+
+void UnsortedSegmentShape(ShapeContext& c) { SetSegments(c, c.scalar(2), c.shape(1).rank()); }
+
+void BincountShape(ShapeContext& c) { c.Set(0, Shape({c.scalar(1).value_or(kUnknownDim)})); }
+
+}  // namespace
+
+void DefineReductionOps(OpTable& ops) {
+  using enum Trait;
+  const auto reduction = [&](absl::string_view name, KernelFn kernel) {
+    return ops.Define({name}).Traits({kReduction}).Shape(ReductionShape).Kernel(kernel);
+  };
+  reduction("Sum", ReductionKernel<Fold::kSum>).Traits({kInexactKernel});
+  reduction("Mean", ReductionKernel<Fold::kMean>).Traits({kInexactKernel});
+  reduction("Prod", ReductionKernel<Fold::kProduct>).Traits({kInexactKernel});
+  reduction("Max", ReductionKernel<Fold::kMax>);
+  reduction("Min", ReductionKernel<Fold::kMin>);
+  reduction("All", ReductionKernel<Fold::kAll>);
+  reduction("Any", ReductionKernel<Fold::kAny>);
+  reduction("EuclideanNorm", nullptr);
+  ops.Define({"ArgMax"}).Shape(ArgReductionShape).Kernel(ReductionKernel<Fold::kMax, true>);
+  ops.Define({"ArgMin"}).Shape(ArgReductionShape).Kernel(ReductionKernel<Fold::kMin, true>);
+  ops.Define({"Cumsum"}).Traits({kInexactKernel}).Shape(SameAsInput).Kernel(ScanKernel<Fold::kSum>);
+  ops.Define({"Cumprod"})
+      .Traits({kInexactKernel})
+      .Shape(SameAsInput)
+      .Kernel(ScanKernel<Fold::kProduct>);
+  ops.Define({"CumulativeLogsumexp"}).Shape(SameAsInput);
+
+  ops.Define({"SegmentSum", "SegmentMean", "SegmentProd", "SegmentMax", "SegmentMin",
+              "SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN",
+              "SparseSegmentSumWithNumSegments", "SparseSegmentMeanWithNumSegments",
+              "SparseSegmentSqrtNWithNumSegments", "SparseSegmentSumGrad", "SparseSegmentMeanGrad",
+              "SparseSegmentSqrtNGrad"})
+      .Shape(SegmentShape);
+  ops.Define({"UnsortedSegmentSum", "UnsortedSegmentProd", "UnsortedSegmentMax",
+              "UnsortedSegmentMin", "SegmentSumV2", "SegmentProdV2", "SegmentMaxV2",
+              "SegmentMinV2"})
+      .Shape(UnsortedSegmentShape);
+  ops.Define({"Bincount"}).Shape(BincountShape);
+}
+
+}  // namespace grapnel

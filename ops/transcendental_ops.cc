@@ -1,0 +1,122 @@
+// Roots, powers and the functions that TensorFlow's kernels only approximate.
+
+#include <cmath>
+#include <complex>
+
+#include "ops/elementwise.h"
+#include "ops/families.h"
+
+namespace grapnel {
+namespace {
+
+using Reals = Operands<Real>;
+using Integers = Operands<Integer>;
+using Complexes = Operands<Complex>;
+
+// Kernels differ on a branch cut, all of which lie on an axis, and where squares overflow.
+template <Complex (*kFunction)(const Complex&)>
+Complex OffTheAxes(Complexes& v) {
+  const bool is_plain =
+      v.x.real() != 0 && v.x.imag() != 0 && std::abs(v.x) < 40 && std::abs(v.x) > 1e-15;
+  return is_plain ? kFunction(v.x) : v.Refuse();
+}
+
+template <Real (*kFunction)(Real)>
+Real Call(Reals& v) {
+  return kFunction(v.x);
+}
+
+// For the functions whose kernels go through a square or an exponential, which overflows early.
+template <Real (*kFunction)(Real)>
+Real CallIfModerate(Reals& v) {
+  return std::isfinite(v.x) && std::abs(v.x) > 80 ? v.Refuse() : kFunction(v.x);
+}
+
+Complex InverseRoot(const Complex& x) { return 1.0 / std::sqrt(x); }
+
+constexpr Formula kSqrt = {Call<::sqrt>, nullptr, OffTheAxes<std::sqrt>};
+constexpr Formula kRsqrt = {[](Reals& v) { return 1 / std::sqrt(v.x); }, nullptr,
+                            OffTheAxes<InverseRoot>};
+constexpr Formula kExp = {Call<::exp>, nullptr, OffTheAxes<std::exp>};
+constexpr Formula kExpm1 = {Call<::expm1>};
+constexpr Formula kLog = {Call<::log>, nullptr, OffTheAxes<std::log>};
+constexpr Formula kLog1p = {Call<::log1p>};
+constexpr Formula kSin = {Call<::sin>, nullptr, OffTheAxes<std::sin>};
+constexpr Formula kCos = {Call<::cos>, nullptr, OffTheAxes<std::cos>};
+constexpr Formula kTan = {Call<::tan>, nullptr, OffTheAxes<std::tan>};
+constexpr Formula kAsin = {Call<::asin>};
+constexpr Formula kAcos = {Call<::acos>};
+constexpr Formula kAtan = {Call<::atan>};
+constexpr Formula kAtan2 = {[](Reals& v) { return std::atan2(v.x, v.y); }};
+constexpr Formula kSinh = {CallIfModerate<::sinh>, nullptr, OffTheAxes<std::sinh>};
+constexpr Formula kCosh = {CallIfModerate<::cosh>, nullptr, OffTheAxes<std::cosh>};
+constexpr Formula kTanh = {Call<::tanh>, nullptr, OffTheAxes<std::tanh>};
+constexpr Formula kAsinh = {Call<::asinh>};
+constexpr Formula kAcosh = {Call<::acosh>};
+constexpr Formula kAtanh = {Call<::atanh>};
+constexpr Formula kErf = {Call<::erf>};
+constexpr Formula kErfc = {Call<::erfc>};
+constexpr Formula kLgamma = {Call<::lgamma>};
+
+// A negative integer exponent fails.
+Integer IntegerPower(Integers& v) {
+  if (v.y < 0) return v.Refuse();
+  Integer result = 1;
+  for (Integer base = v.x, exponent = v.y; exponent > 0; exponent /= 2, base = Times(base, base)) {
+    if (exponent % 2 == 1) result = Times(result, base);
+  }
+  return result;
+}
+
+constexpr Formula kPow = {[](Reals& v) { return std::pow(v.x, v.y); }, IntegerPower};
+
+template <Real (*kLogarithm)(Real)>
+Real TimesLogarithm(Reals& v) {
+  if (v.x == 0) return std::signbit(v.x) ? v.Refuse() : 0;
+  return v.x * kLogarithm(v.y);
+}
+
+constexpr Formula kXlogy = {TimesLogarithm<::log>};
+constexpr Formula kXlog1py = {TimesLogarithm<::log1p>};
+
+}  // namespace
+
+void DefineTranscendentalOps(OpTable& ops) {
+  const auto define = [&](absl::string_view name, KernelFn kernel) {
+    DefineElementwise(ops, {name}, BroadcastShape, kernel).Traits({Trait::kInexactKernel});
+  };
+  define("Sqrt", Map<kSqrt>);
+  define("Rsqrt", Map<kRsqrt>);
+  define("Pow", Map<kPow>);
+  define("Exp", Map<kExp>);
+  define("Expm1", Map<kExpm1>);
+  define("Log", Map<kLog>);
+  define("Log1p", Map<kLog1p>);
+  define("Xlogy", Map<kXlogy>);
+  define("Xlog1py", Map<kXlog1py>);
+  define("Sin", Map<kSin>);
+  define("Cos", Map<kCos>);
+  define("Tan", Map<kTan>);
+  define("Asin", Map<kAsin>);
+  define("Acos", Map<kAcos>);
+  define("Atan", Map<kAtan>);
+  define("Atan2", Map<kAtan2>);
+  define("Sinh", Map<kSinh>);
+  define("Cosh", Map<kCosh>);
+  define("Tanh", Map<kTanh>);
+  define("Asinh", Map<kAsinh>);
+  define("Acosh", Map<kAcosh>);
+  define("Atanh", Map<kAtanh>);
+  define("Erf", Map<kErf>);
+  define("Erfc", Map<kErfc>);
+  define("Lgamma", Map<kLgamma>);
+  DefineElementwise(
+      ops,
+      {"Digamma",  "Erfinv",      "Ndtri",     "Dawsn",     "Expint",    "FresnelCos", "FresnelSin",
+       "Spence",   "BesselI0",    "BesselI0e", "BesselI1",  "BesselI1e", "BesselJ0",   "BesselJ1",
+       "BesselK0", "BesselK0e",   "BesselK1",  "BesselK1e", "BesselY0",  "BesselY1",   "Igamma",
+       "Igammac",  "IgammaGradA", "Zeta",      "Polygamma", "Betainc"},
+      BroadcastShape);
+}
+
+}  // namespace grapnel
