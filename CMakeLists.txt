@@ -37,6 +37,13 @@ grapnel_folder(graph_view USES grapnel_signatures PRIVATE Eigen3::Eigen)
 grapnel_folder(formats USES grapnel_graph_view)
 grapnel_folder(ops USES grapnel_graph_view PRIVATE Eigen3::Eigen)
 grapnel_folder(analysis USES grapnel_formats grapnel_ops)
+grapnel_folder(optimizers USES grapnel_analysis PRIVATE Boost::headers)
+grapnel_folder(report USES grapnel_optimizers nlohmann_json::nlohmann_json PRIVATE Boost::headers)
+grapnel_folder(cli USES grapnel_report PRIVATE CLI11::CLI11 EXCLUDE cli/main.cc)
+target_compile_definitions(grapnel_cli PRIVATE GRAPNEL_VERSION="${PROJECT_VERSION}")
+
+add_executable(grapnel cli/main.cc)
+target_link_libraries(grapnel PRIVATE grapnel_cli)
 
 if(GRAPNEL_BUILD_TESTS)
   enable_testing()

@@ -10,8 +10,8 @@ namespace grapnel {
 namespace {
 
 // The search for shorter cycles in a tangle may follow this many edges, plus some for each node.
-constexpr int64_t kBaseBudget = 1 << 16;
-constexpr int64_t kBudgetPerNode = 64;
+constexpr int64_t kBaseBudget = 1 << 18;
+constexpr int64_t kBudgetPerNode = 2;
 
 template <typename Visit>
 void ForEachSuccessor(Node node, Visit visit) {

@@ -17,6 +17,7 @@
 namespace grapnel {
 
 struct OptimizeResult;
+struct PassResult;
 
 // What all passes of one run share.
 //
@@ -52,7 +53,7 @@ class PassContext {
   void Note(std::string text);
 
   // Called by the pipeline.
-  void BeginPass(absl::string_view name);
+  void BeginPass(PassResult& pass) { pass_ = &pass; }
 
  private:
   Model& model_;
@@ -63,8 +64,7 @@ class PassContext {
   absl::flat_hash_set<std::string> fixed_functions_;
   absl::flat_hash_set<std::string> notes_;
   std::unique_ptr<Shapes> shapes_;
-  uint64_t shapes_version_ = 0;
-  absl::string_view pass_;
+  PassResult* pass_ = nullptr;
 };
 
 }  // namespace grapnel

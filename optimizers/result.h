@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <vector>
 
+#include "analysis/counts.h"
 #include "analysis/diagnostic.h"
 #include "graph_view/interface.h"
 #include "graph_view/shape.h"
@@ -20,18 +20,6 @@ struct PassResult {
   double seconds = 0;
   std::string failure;  // Why it was rolled back.
   std::vector<std::string> notes;
-};
-
-// Figures of a whole model, functions included.
-struct ModelCounts {
-  int64_t nodes = 0;
-  int64_t functions = 0;
-  int64_t convolutions = 0;
-  int64_t channels_first_convolutions = 0;
-  int64_t transposes = 0;
-  int64_t loop_transposes = 0;
-  int64_t weight_bytes = 0;
-  std::map<std::string, int64_t> ops;
 };
 
 // Why the layout is not better than it is.
@@ -62,7 +50,7 @@ struct LayoutFindings {
 };
 
 struct OptimizeResult {
-  // With an error among them the model was refused, and no pass has run.
+  // Of the part of the input that the fetches need. If it is `refused` for them, no pass has run.
   std::vector<Diagnostic> diagnostics;
   Interface interface;
   std::vector<PassResult> passes;
@@ -74,7 +62,8 @@ struct OptimizeResult {
   int64_t rewrites = 0;
   std::string last_rewrite;  // "pass at node", for `--max-rewrites`.
 
-  bool refused() const;
+  bool converged = true;  // Whether the passes reached a fixed point.
+  bool refused = false;
 };
 
 }  // namespace grapnel

@@ -73,6 +73,9 @@ class Rewriter {
   // A node whose control edges are live exactly when the tensor is: its own node, or for a Switch
   // an Identity of that port, which is added if need be.
   Node ControlSource(Output tensor);
+  // A node of the tensor's loop that is live whenever the tensor is, for a constant to hang on.
+  // Null outside loops.
+  Node FrameAnchor(Output tensor);
   // Whether a control input on the node would hold it back and kill it, as it does on most nodes.
   // Not so on a Merge or a function's result.
   static bool ObeysControls(Node node);
@@ -83,14 +86,17 @@ class Rewriter {
   // release what they disconnect and what they add, so this also clears up after a rewrite that
   // gave up.
   void Sweep();
+  // Forgets the releases of a rewrite that was undone.
+  void Abandon() {
+    released_.clear();
+    first_new_id_ = graph_.id_limit();
+  }
 
  private:
   class Guards;
 
-  void FillTypeAttrs(NodeSpec& spec) const;
-  Node FrameAnchor(Node node);
   void Rewire(Node node, const std::vector<Output>& inputs, const std::vector<Node>& controls);
-  bool MayBypass(Node node, Output source);
+  Output Guarded(Node serves, Output source, const std::vector<Node>& controls);
 
   PassContext& context_;
   Graph& graph_;
@@ -106,7 +112,9 @@ class Rewriter {
 using Rule = absl::FunctionRef<bool(Rewriter& rewriter, Node node)>;
 
 // Offers the rule each node of the graph, inputs first, and again a node that it has just
-// rewritten. Sweeps after each offer, counts the rewrites and stops at `--max-rewrites`.
+// rewritten. Undoes what a rule did before it gave up, sweeps after each rewrite, counts them and
+// stops at
+// `--max-rewrites`.
 void RewriteNodes(Rewriter& rewriter, Rule rule);
 // The same for the main graph and every function.
 absl::Status RewriteNodes(PassContext& context, Rule rule);

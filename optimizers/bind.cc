@@ -1,0 +1,192 @@
+#include "optimizers/bind.h"
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <absl/algorithm/container.h>
+#include <absl/status/statusor.h>
+#include <absl/strings/str_cat.h>
+
+#include "analysis/frames.h"
+#include "analysis/shapes.h"
+#include "analysis/suggest.h"
+#include "ops/op_info.h"
+#include "optimizers/parse_value.h"
+
+namespace grapnel {
+namespace {
+
+// An unknown op does not say what it makes, but its readers may.
+DataType TypeOf(Output tensor) {
+  DataType type = tensor.type();
+  for (const Input reader : tensor.readers()) {
+    if (type == DataType::kInvalid) type = reader.node.expected_input_type(reader.index);
+  }
+  return BaseType(type);
+}
+
+absl::Status CheckFeedable(const Graph& graph, std::optional<Frames>& frames,
+                           absl::string_view flag, const TensorName& name) {
+  auto error = [&](absl::string_view cause) {
+    return absl::InvalidArgumentError(absl::StrCat(flag, " ", name.ToString(), ": ", cause));
+  };
+  const Output tensor = name.In(graph);
+  if (!tensor) return error(absl::StrCat("the graph has no such node.", Suggest(name.node, graph)));
+  const int outputs = tensor.node.num_outputs();
+  if (outputs >= 0 && name.port >= outputs) {
+    return error(absl::StrCat("the node has ", outputs, outputs == 1 ? " output" : " outputs"));
+  }
+  if (!tensor.node.inputs().empty() || !tensor.node.controls().empty()) {
+    if (!frames) frames.emplace(graph);
+    if (const int frame = frames->OutputFrame(tensor.node); frame != Frames::kRoot) {
+      return error(
+          absl::StrCat("the tensor is inside the loop '", (*frames)[frame].name,
+                       "', and has a value for each iteration. Name one outside the loop."));
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Disconnect(Node node) {
+  node.graph().SetInputs(node, {});
+  while (!node.controls().empty()) node.graph().RemoveControl(node.controls().back(), node);
+}
+
+bool SameTensor(const TensorName& a, const TensorName& b) {
+  return a.node == b.node && a.port == b.port;
+}
+
+absl::Status FixShape(Graph& graph, const OptimizeOptions::FixedShape& fixed, const Shape& known) {
+  const std::optional<Shape> shape = Meet(known, fixed.shape);
+  const Node node = fixed.tensor.In(graph).node;
+  if (!shape) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--shape ", fixed.tensor.ToString(), ": ", fixed.shape.ToString(),
+                     " contradicts the declared shape ", known.ToString()));
+  }
+  graph.SetAttrs(node, node.attrs().Without("_output_shapes").With("shape", *shape));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status BoundInputs::Set(const OptimizeOptions::Binding& binding, const Shape& shape) {
+  Graph& graph = model_.main();
+  const Output tensor = binding.tensor.In(graph);
+  const absl::StatusOr<Tensor> value = ParseValue(binding.value, TypeOf(tensor), shape);
+  if (!value.ok()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--set ", binding.tensor.ToString(), ": ", value.status().message()));
+  }
+  const AttrMap attrs = {{"dtype", value->type()}, {"value", *value}};
+  if (tensor.node.num_outputs() == 1) {
+    Disconnect(tensor.node);
+    graph.SetOp(tensor.node, "Const", attrs);
+  } else {
+    const std::string name = absl::StrCat(tensor.node.name(), "/value_", tensor.port);
+    graph.RedirectReaders(tensor, graph.AddNode(name, {"Const", {}, attrs}).output());
+  }
+  // It is no feed any more, but a caller may still name it.
+  if (std::erase_if(interface_.feeds,
+                    [&](const Feed& feed) { return SameTensor(feed.tensor, binding.tensor); })) {
+    interface_.kept_nodes.push_back(binding.tensor.node);
+  }
+  return absl::OkStatus();
+}
+
+void BoundInputs::Cut(const Feed& feed, const Shape& shape) {
+  Graph& graph = model_.main();
+  const Output tensor = feed.tensor.In(graph);
+  const Node node = tensor.node;
+  const DataType type = TypeOf(tensor);
+  if ((Is(node, Trait::kInput) && node.num_inputs() == 0) || type == DataType::kInvalid) return;
+  if (feed.is_optional && (IsRef(tensor.type()) || type == DataType::kResource)) return;
+  const AttrMap attrs = {{"dtype", type}, {"shape", shape}};
+  // TensorFlow still runs a fed node for the sake of its control edges.
+  const bool still_runs =
+      !node.control_readers().empty() && HasEffects(node) && node.num_inputs() > 0;
+  if (!feed.is_optional && node.num_outputs() == 1 && !still_runs) {
+    Disconnect(node);
+    graph.SetOp(node, "Placeholder", attrs);
+  } else if (!tensor.readers().empty()) {
+    const Node stand_in = graph.AddNode(absl::StrCat(node.name(), "/fed_", tensor.port),
+                                        {"Placeholder", {}, attrs, {}, node.device()});
+    graph.RedirectReaders(tensor, stand_in.output());
+    stand_ins_.push_back({TensorName::Of(stand_in.output()), feed.tensor});
+  }
+}
+
+absl::Status BoundInputs::Bind(const OptimizeOptions& options) {
+  Graph& graph = model_.main();
+  std::optional<Frames> frames;
+  absl::Status status;
+  for (const auto& binding : options.bindings) {
+    status.Update(CheckFeedable(graph, frames, "--set", binding.tensor));
+  }
+  for (const auto& fixed : options.shapes) {
+    status.Update(CheckFeedable(graph, frames, "--shape", fixed.tensor));
+    // Only an input's shape can be promised, so the tensor becomes one.
+    if (absl::c_none_of(interface_.feeds,
+                        [&](const Feed& f) { return SameTensor(f.tensor, fixed.tensor); })) {
+      interface_.feeds.push_back({fixed.tensor});
+    }
+  }
+  std::erase_if(interface_.feeds, [&](const Feed& feed) {
+    const absl::Status feedable = CheckFeedable(graph, frames, "--feed", feed.tensor);
+    if (!feed.is_optional) status.Update(feedable);
+    return !feedable.ok();
+  });
+  if (!status.ok()) return status;
+
+  // All shapes are read before the first edit, and inferred only if a Placeholder does not say.
+  std::optional<Shapes> shapes;
+  auto shape_of = [&](const TensorName& name) {
+    if (!shapes) shapes.emplace(model_, interface_);
+    return shapes->of(name.In(graph)).shape;
+  };
+  std::vector<Shape> bound_shapes;
+  std::vector<Shape> declared_shapes;
+  std::vector<std::pair<Feed, Shape>> cuts;
+  for (const auto& binding : options.bindings) bound_shapes.push_back(shape_of(binding.tensor));
+  for (const auto& fixed : options.shapes) declared_shapes.push_back(shape_of(fixed.tensor));
+  for (const Feed& feed : interface_.feeds) {
+    const bool is_bound = absl::c_any_of(options.bindings, [&](const auto& binding) {
+      return SameTensor(binding.tensor, feed.tensor);
+    });
+    if (is_bound || feed.tensor.In(graph).node.op() == "Placeholder") continue;
+    Shape shape = shape_of(feed.tensor);
+    for (const auto& fixed : options.shapes) {
+      if (SameTensor(fixed.tensor, feed.tensor))
+        shape = Meet(shape, fixed.shape).value_or(fixed.shape);
+    }
+    cuts.emplace_back(feed, shape);
+  }
+
+  for (size_t i = 0; i < options.shapes.size(); ++i) {
+    if (!Is(options.shapes[i].tensor.In(graph).node, Trait::kInput)) continue;
+    status.Update(FixShape(graph, options.shapes[i], declared_shapes[i]));
+  }
+  for (size_t i = 0; i < options.bindings.size(); ++i) {
+    status.Update(Set(options.bindings[i], bound_shapes[i]));
+  }
+  for (const auto& [feed, shape] : cuts) Cut(feed, shape);
+  for (const StandIn& stand_in : stand_ins_) interface_.feeds.push_back({stand_in.placeholder});
+  return status;
+}
+
+void BoundInputs::Release() {
+  Graph& graph = model_.main();
+  for (const StandIn& stand_in : stand_ins_) {
+    const Output placeholder = stand_in.placeholder.In(graph);
+    graph.RedirectReaders(placeholder, stand_in.tensor.In(graph));
+    while (!placeholder.node.control_readers().empty()) {
+      graph.RemoveControl(placeholder.node, placeholder.node.control_readers().back());
+    }
+    graph.RemoveNode(placeholder.node);
+  }
+  interface_.feeds.resize(interface_.feeds.size() - stand_ins_.size());
+  stand_ins_.clear();
+}
+
+}  // namespace grapnel

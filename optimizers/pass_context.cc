@@ -1,0 +1,51 @@
+#include "optimizers/pass_context.h"
+
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+
+#include "analysis/roots.h"
+#include "optimizers/result.h"
+
+namespace grapnel {
+
+PassContext::PassContext(Model& model, const Interface& interface, const OptimizeOptions& options,
+                         OptimizeResult& result)
+    : model_(model), interface_(interface), options_(options), result_(result) {
+  for (const Node node : NamedNodes(model.main(), interface)) pinned_.emplace(node.name());
+  fixed_functions_.insert(interface.entry_functions.begin(), interface.entry_functions.end());
+  for (const ModelHeader::Gradient& entry : model.header().gradients) {
+    fixed_functions_.insert({entry.function, entry.gradient});
+  }
+}
+
+bool PassContext::IsPinned(Node node) const {
+  return !node.graph().is_function() && pinned_.contains(node.name());
+}
+
+bool PassContext::HasFixedSignature(const Graph& function) const {
+  const AttrMap& attrs = function.header().attrs;
+  return function.is_opaque() || fixed_functions_.contains(function.name()) ||
+         attrs.Find("api_implements") != nullptr || attrs.Find("_implements") != nullptr;
+}
+
+Shapes& PassContext::shapes() {
+  if (shapes_ == nullptr) shapes_ = std::make_unique<Shapes>(model_, interface_);
+  return *shapes_;
+}
+
+bool PassContext::MayRewrite() const {
+  return !options_.max_rewrites || result_.rewrites < *options_.max_rewrites;
+}
+
+void PassContext::CountRewrite(absl::string_view where) {
+  ++result_.rewrites;
+  ++pass_->rewrites;
+  if (options_.max_rewrites) result_.last_rewrite = absl::StrCat(pass_->name, " at ", where);
+}
+
+void PassContext::Note(std::string text) {
+  if (notes_.insert(text).second) pass_->notes.push_back(std::move(text));
+}
+
+}  // namespace grapnel

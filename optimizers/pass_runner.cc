@@ -1,0 +1,122 @@
+#include "optimizers/pass_runner.h"
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/str_cat.h>
+
+#include "analysis/roots.h"
+#include "analysis/verifier.h"
+#include "optimizers/colocation.h"
+#include "optimizers/result.h"
+
+namespace grapnel {
+namespace {
+
+// Real graphs settle within ten rounds. The limit ends a quarrel between two passes, which is a
+// bug.
+constexpr int kMaxRounds = 100;
+
+class PassRunner {
+ public:
+  PassRunner(PassContext& context, absl::Span<const Pass> passes)
+      : context_(context),
+        model_(context.model()),
+        passes_(passes),
+        settled_at_(passes.size(), -1) {
+    for (const Pass& pass : passes) context.result().passes.push_back({std::string(pass.name)});
+    named_nodes_ = NamedNodes(model_.main(), context.interface()).size();
+  }
+
+  void Run() {
+    int round = 0;
+    while (RunStage(Pass::Stage::kRepeated) && ++round < kMaxRounds) {
+    }
+    context_.result().converged = round < kMaxRounds;
+    RunStage(Pass::Stage::kFinal);
+  }
+
+ private:
+  bool RunStage(Pass::Stage stage) {
+    const int64_t changes = changes_;
+    for (size_t i = 0; i < passes_.size(); ++i) {
+      PassResult& result = context_.result().passes[i];
+      if (passes_[i].stage != stage || settled_at_[i] == changes_ ||
+          result.status == PassResult::Status::kRolledBack) {
+        continue;
+      }
+      const auto start = std::chrono::steady_clock::now();
+      if (RunOne(passes_[i], result)) {
+        ++changes_;
+      } else {
+        settled_at_[i] = changes_;
+      }
+      result.seconds +=
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    }
+    return changes_ != changes;
+  }
+
+  bool RunOne(const Pass& pass, PassResult& result) {
+    model_.ClearJournal();
+    context_.BeginPass(result);
+    absl::Status status = pass.run(context_);
+    const bool changed = model_.journal_size() > 0;
+    if (changed) context_.ForgetShapes();
+    if (changed && status.ok()) status = Check();
+    if (!status.ok()) {
+      model_.UndoTo(0);
+      result.status = PassResult::Status::kRolledBack;
+      result.failure = std::string(status.message());
+      return false;
+    }
+    if (changed) result.status = PassResult::Status::kChanged;
+    return changed;
+  }
+
+  absl::Status Check() {
+    if (NamedNodes(model_.main(), context_.interface()).size() != named_nodes_) {
+      return absl::InternalError("it removed a node that is fed or fetched");
+    }
+    // A function's callers are checked against it, so a change in the library concerns every graph.
+    const std::vector<Graph*> graphs = model_.graphs();
+    bool library_changed = graphs.size() != verified_at_.size();
+    for (const Graph* graph : graphs) {
+      library_changed |= graph->is_function() && verified_at_[graph] != graph->version();
+    }
+    verified_at_.clear();
+    for (Graph* graph : graphs) {
+      if (graph->is_function() && !library_changed) {
+        verified_at_[graph] = graph->version();
+        continue;
+      }
+      DropDanglingColocation(*graph);
+      const std::vector<Diagnostic> errors = FindStructuralErrors(*graph);
+      if (!errors.empty()) {
+        return absl::InternalError(
+            absl::StrCat("error[", errors[0].code, "]: ", errors[0].message));
+      }
+      verified_at_[graph] = graph->version();
+    }
+    return absl::OkStatus();
+  }
+
+  PassContext& context_;
+  Model& model_;
+  absl::Span<const Pass> passes_;
+  size_t named_nodes_ = 0;
+  // A pass that found nothing to do need not run again until another has changed something.
+  int64_t changes_ = 0;
+  std::vector<int64_t> settled_at_;
+  absl::flat_hash_map<const Graph*, uint64_t> verified_at_;
+};
+
+}  // namespace
+
+void RunPasses(PassContext& context, absl::Span<const Pass> passes) {
+  PassRunner(context, passes).Run();
+}
+
+}  // namespace grapnel

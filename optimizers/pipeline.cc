@@ -1,0 +1,119 @@
+#include "optimizers/pipeline.h"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "analysis/roots.h"
+#include "analysis/suggest.h"
+#include "analysis/verifier.h"
+#include "optimizers/bind.h"
+#include "optimizers/pass_context.h"
+#include "optimizers/pass_runner.h"
+#include "optimizers/passes.h"
+
+namespace grapnel {
+namespace {
+
+bool Names(const std::vector<std::string>& names, absl::string_view pass) {
+  return absl::c_any_of(names, [&](auto& name) { return absl::EqualsIgnoreCase(name, pass); });
+}
+
+absl::StatusOr<std::vector<Pass>> SelectPasses(const OptimizeOptions& options) {
+  const std::vector<std::string> only = options.passes.value_or(std::vector<std::string>());
+  std::vector<absl::string_view> known;
+  for (const Pass& pass : AllPasses()) known.push_back(pass.name);
+  for (const auto* names : {&only, &options.enable, &options.disable}) {
+    for (const std::string& name : *names) {
+      if (absl::c_any_of(known, [&](auto pass) { return Names({name}, pass); })) continue;
+      return absl::InvalidArgumentError(absl::StrCat(
+          "there is no pass '", name, "'.", Suggest(name, known), " 'grapnel passes' lists them."));
+    }
+  }
+  const bool needs_layout =
+      options.layout != LayoutChoice::kKeep || options.io_layout != LayoutChoice::kKeep;
+  std::vector<Pass> selected;
+  for (const Pass& pass : AllPasses()) {
+    const bool wanted =
+        options.passes ? Names(only, pass.name) : pass.when == Pass::When::kByDefault;
+    if ((wanted || Names(options.enable, pass.name)) && !Names(options.disable, pass.name)) {
+      selected.push_back(pass);
+    } else if (needs_layout && pass.name == "layout") {
+      return absl::InvalidArgumentError(
+          "--layout and --io-layout need the pass 'layout', which --passes or --disable leaves "
+          "out");
+    }
+  }
+  return selected;
+}
+
+void KeepOnlyNeeded(std::vector<Diagnostic>& diagnostics, const Model& model,
+                    const Interface& interface) {
+  if (diagnostics.empty()) return;
+  const Graph& graph = model.main();
+  const std::vector<bool> needed = Upstream(graph, NamedNodes(graph, interface));
+  std::vector<Node> nodes = graph.nodes();
+  std::erase_if(nodes, [&](Node node) { return !needed[node.id()]; });
+  const auto functions = NeededFunctions(model, interface, nodes);
+  std::erase_if(diagnostics, [&](const Diagnostic& diagnostic) {
+    if (!diagnostic.function.empty()) {
+      return !functions.contains(model.FindFunction(diagnostic.function));
+    }
+    const Node node = diagnostic.nodes.empty() ? Node() : graph.Find(diagnostic.nodes[0]);
+    return node && !needed[node.id()];
+  });
+}
+
+bool IsEmpty(const Interface& interface) {
+  return interface.fetches.empty() && interface.kept_nodes.empty() &&
+         interface.entry_functions.empty();
+}
+
+}  // namespace
+
+absl::StatusOr<OptimizeResult> Optimize(Model& model, Interface interface,
+                                        const OptimizeOptions& options) {
+  const absl::StatusOr<std::vector<Pass>> passes = SelectPasses(options);
+  if (!passes.ok()) return passes.status();
+  OptimizeResult result;
+  result.before = CountModel(model);
+  if (IsEmpty(interface)) {
+    interface.fetches = GuessFetches(model.main());
+    interface.fetches_are_guessed = true;
+  }
+
+  BoundInputs inputs(model, interface);
+  if (absl::Status bound = inputs.Bind(options); !bound.ok()) return bound;
+
+  result.diagnostics = Verify(model, interface);
+  // Passes need a sound graph, so a fault is harmless only where pruning removes it first.
+  if (!passes->empty() && passes->front().name == "prune" && !IsEmpty(interface)) {
+    KeepOnlyNeeded(result.diagnostics, model, interface);
+  }
+  for (Diagnostic& diagnostic : result.diagnostics) {
+    if (diagnostic.code == "dead-fetch" && interface.fetches_are_guessed) {
+      diagnostic.severity = Severity::kWarning;
+    }
+    result.refused |= diagnostic.severity == Severity::kError;
+  }
+  if (!result.refused && IsEmpty(interface)) {
+    return absl::InvalidArgumentError(
+        "the graph has no node that looks like an output. Name the outputs with --fetch.");
+  }
+
+  if (!result.refused) {
+    PassContext context(model, interface, options, result);
+    RunPasses(context, *passes);
+  }
+  inputs.Release();
+  model.ClearJournal();
+  result.after = CountModel(model);
+  result.interface = std::move(interface);
+  return result;
+}
+
+}  // namespace grapnel

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include "graph_view/interface.h"
+#include "graph_view/model.h"
+#include "optimizers/options.h"
+#include "optimizers/result.h"
+
+namespace grapnel {
+
+// Optimizes the model in place. An error means that the options or the interface are wrong. A model
+// with a fault in the part that the fetches need comes back as `refused`, with the diagnostics.
+absl::StatusOr<OptimizeResult> Optimize(Model& model, Interface interface,
+                                        const OptimizeOptions& options);
+
+}  // namespace grapnel

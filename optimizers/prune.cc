@@ -1,0 +1,44 @@
+#include "optimizers/prune.h"
+
+#include <vector>
+
+#include "analysis/roots.h"
+#include "ops/op_info.h"
+#include "optimizers/pass_context.h"
+
+namespace grapnel {
+namespace {
+
+void KeepOnlyUpstream(Graph& graph, const std::vector<Node>& roots) {
+  const std::vector<bool> needed = Upstream(graph, roots);
+  std::vector<Node> unneeded = graph.nodes();
+  std::erase_if(unneeded, [&](Node node) { return needed[node.id()]; });
+  graph.RemoveNodes(unneeded);
+}
+
+// A function that is called by its name runs every stateful node, whether a result needs it or not.
+std::vector<Node> RootsOf(const Graph& function) {
+  std::vector<Node> roots = function.nodes();
+  std::erase_if(roots,
+                [](Node node) { return node.role() < Role::kArgument && !HasEffects(node); });
+  return roots;
+}
+
+}  // namespace
+
+absl::Status Prune(PassContext& context) {
+  Model& model = context.model();
+  KeepOnlyUpstream(model.main(), NamedNodes(model.main(), context.interface()));
+  if (model.functions().empty()) return absl::OkStatus();
+
+  for (Graph* graph : model.graphs()) {
+    if (graph->is_function()) KeepOnlyUpstream(*graph, RootsOf(*graph));
+  }
+  const auto needed = NeededFunctions(model, context.interface(), model.main().nodes());
+  for (Graph* function : model.functions()) {
+    if (!needed.contains(function)) model.RemoveFunction(*function);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace grapnel

@@ -1,0 +1,344 @@
+#include "optimizers/rewriter.h"
+
+#include <iterator>
+#include <string>
+#include <utility>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "graph_view/derived_attrs.h"
+#include "graph_view/sort.h"
+#include "ops/op_info.h"
+#include "optimizers/guards.h"
+
+namespace grapnel {
+namespace {
+
+// How far a question walks up a chain before it gives the safe answer.
+constexpr int kMaxWalk = 64;
+constexpr int kMaxRewritesPerOffer = 1000;
+
+bool IsPlacementAttr(absl::string_view name) {
+  return name == "_class" || absl::StartsWithIgnoreCase(name, "_xla") ||
+         absl::StartsWith(name, "_tpu");
+}
+
+// Whether output 0 may share the buffer of an input.
+bool PassesBufferOn(Node node) {
+  return node.role() != Role::kPlain || Is(node, Trait::kReshapes) || node.op() == "IdentityN" ||
+         (Is(node, Trait::kForwardsInput) && node.op() != "Snapshot");
+}
+
+bool IsPivot(Node node) {
+  return node.op() == "Identity" && node.num_inputs() == 1 && node.controls().empty() &&
+         node.input(0).node.role() == Role::kSwitch;
+}
+
+}  // namespace
+
+Rewriter::Rewriter(PassContext& context, Graph& graph)
+    : context_(context), graph_(graph), first_new_id_(graph.id_limit()) {}
+
+Rewriter::~Rewriter() = default;
+
+const Tensor* Rewriter::constant(Output tensor) const {
+  for (int step = 0; step < kMaxWalk; ++step) {
+    const Node node = tensor.node;
+    const bool invariant = node.role() == Role::kEnter && node.attr("is_constant").b();
+    if ((node.op() != "Identity" && !invariant) || node.num_inputs() != 1) break;
+    tensor = node.input(0);
+  }
+  return ConstValue(tensor.node);
+}
+
+const Frames& Rewriter::frames() {
+  if (frames_ == nullptr) frames_ = std::make_unique<Frames>(graph_);
+  return *frames_;
+}
+
+bool Rewriter::HasOneUse(Output tensor) const {
+  const Node node = tensor.node;
+  return node.num_readers() == 1 && node.control_readers().empty() && !IsPinned(node);
+}
+
+bool Rewriter::IsFree(Node node) {
+  enum State : int8_t { kUnknown, kOpen, kFree, kBound };
+  is_free_.resize(graph_.id_limit(), kUnknown);
+  if (is_free_[node.id()] != kUnknown) return is_free_[node.id()] == kFree;
+  std::vector<Node> stack = {node};
+  while (!stack.empty()) {
+    const Node top = stack.back();
+    int8_t& state = is_free_[top.id()];
+    bool free = true;
+    auto visit = [&](Node source) {
+      if (is_free_[source.id()] == kUnknown) stack.push_back(source);
+      free &= is_free_[source.id()] == kFree;
+    };
+    if (state == kUnknown && !IsPure(top) && !Is(top, Trait::kInput) &&
+        !Is(top, Trait::kVariable) && !Is(top, Trait::kRandom) && top.role() != Role::kArgument) {
+      state = kBound;
+    }
+    if (state == kFree || state == kBound) {
+      stack.pop_back();
+      continue;
+    }
+    for (const Output input : top.inputs()) visit(input.node);
+    for (const Node control : top.controls()) visit(control);
+    if (free || state == kOpen) {
+      state = free ? kFree : kBound;
+    } else {
+      state = kOpen;
+    }
+  }
+  return is_free_[node.id()] == kFree;
+}
+
+bool Rewriter::MayAliasVariable(Output tensor) {
+  if (!writes_references_) {
+    writes_references_ = absl::c_any_of(graph_.nodes(), [](Node node) {
+      return absl::c_any_of(node.inputs(), [](Output in) { return IsRef(in.type()); }) &&
+             HasEffects(node);
+    });
+  }
+  if (!*writes_references_) return false;
+  std::vector<Output> stack = {tensor};
+  absl::flat_hash_set<Node> seen;
+  while (!stack.empty()) {
+    const Output top = stack.back();
+    stack.pop_back();
+    if (IsRef(top.type()) || seen.size() > kMaxWalk) return true;
+    if (!PassesBufferOn(top.node) || !seen.insert(top.node).second) continue;
+    for (const Output input : top.node.inputs()) {
+      if (BaseType(input.type()) == BaseType(top.type())) stack.push_back(input);
+    }
+  }
+  return false;
+}
+
+Node Rewriter::Add(Node serves, absl::string_view suffix, NodeSpec spec) {
+  spec.attrs = WithDerivedAttrs(context_.model().Op(spec.op), spec.inputs, std::move(spec.attrs));
+  if (spec.device.empty()) spec.device = serves.device();
+  const Node node = graph_.AddNode(absl::StrCat(serves.name(), "/", suffix), spec);
+  Release(node);
+  return node;
+}
+
+Output Rewriter::AddConstant(Node serves, absl::string_view suffix, Tensor value) {
+  NodeSpec spec{"Const", {}, {{"dtype", value.type()}, {"value", std::move(value)}}};
+  if (frames().InputFrame(serves) != Frames::kRoot) {
+    // What the node's own constants hang on costs no new dependency.
+    auto inputs = serves.inputs();
+    const auto* sibling =
+        absl::c_find_if(inputs, [](Output in) { return in.node.op() == "Const"; });
+    const Node anchor = inputs.empty()
+                            ? serves.controls()[0]
+                            : FrameAnchor(sibling != inputs.end() ? *sibling : inputs[0]);
+    if (anchor) spec.controls = {anchor};
+  }
+  return Add(serves, suffix, std::move(spec)).output();
+}
+
+Node Rewriter::FrameAnchor(Output tensor) {
+  if (frames().OutputFrame(tensor.node) == Frames::kRoot) return {};
+  // The further up, the less the edge is in the way of other rewrites.
+  for (int step = 0; step < kMaxWalk; ++step) {
+    const Node node = tensor.node;
+    if (node.role() != Role::kPlain || IsPivot(node) || node.op() == "ControlTrigger") break;
+    if (node.num_inputs() == 0) return node.controls().empty() ? node : node.controls()[0];
+    tensor = node.input(0);
+  }
+  return ControlSource(tensor);
+}
+
+Node Rewriter::ControlSource(Output tensor) {
+  if (tensor.node.role() != Role::kSwitch) return tensor.node;
+  Node& pivot = pivots_[tensor];
+  if (pivot && pivot.alive() && IsPivot(pivot) && pivot.input(0) == tensor) return pivot;
+  for (const Input reader : tensor.readers()) {
+    if (IsPivot(reader.node)) return pivot = reader.node;
+  }
+  return pivot = Add(tensor.node, absl::StrCat("pivot_", tensor.port), {"Identity", {tensor}});
+}
+
+bool Rewriter::ObeysControls(Node node) {
+  return node.role() != Role::kMerge && node.role() < Role::kArgument &&
+         node.op() != "ControlTrigger";
+}
+
+void Rewriter::Rewire(Node node, const std::vector<Output>& inputs,
+                      const std::vector<Node>& controls) {
+  for (const Output input : node.inputs()) Release(input.node);
+  graph_.SetInputs(node, inputs);
+  for (const Node control : controls) graph_.AddControl(control, node);
+  if (node.id() < is_free_.size()) is_free_[node.id()] = 0;
+}
+
+// `source`, behind an Identity if it has to wait for anything.
+Output Rewriter::Guarded(Node serves, Output source, const std::vector<Node>& controls) {
+  if (controls.empty()) return source;
+  return Add(serves, "guarded", {"Identity", {source}, {}, controls}).output();
+}
+
+bool Rewriter::Replace(Node node, NodeSpec spec) {
+  const size_t journal_size = context_.model().journal_size();
+  spec.attrs = WithDerivedAttrs(context_.model().Op(spec.op), spec.inputs, std::move(spec.attrs));
+  for (const Attr& attr : node.attrs()) {
+    const bool stays = spec.op == node.op()
+                           ? absl::StartsWith(attr.name, "_") && attr.name != "_output_shapes"
+                           : IsPlacementAttr(attr.name);
+    if (stays && spec.attrs.Find(attr.name) == nullptr) {
+      spec.attrs = spec.attrs.With(attr.name, attr.value);
+    }
+  }
+  // The inputs of a Merge are alternatives, so it depends on none of them in particular.
+  if (node.role() != Role::kMerge) {
+    Guards guards(*this, spec.inputs);
+    for (int i = 0; i < node.num_inputs(); ++i) guards.Drop(node.input(i));
+    absl::c_copy(guards.controls(), std::back_inserter(spec.controls));
+  }
+  Rewire(node, spec.inputs, spec.controls);
+  if (spec.op == node.op()) {
+    graph_.SetAttrs(node, std::move(spec.attrs));
+  } else {
+    graph_.SetOp(node, spec.op, std::move(spec.attrs));
+  }
+  return context_.model().journal_size() != journal_size;
+}
+
+bool Rewriter::ReplaceInput(Input input, Output source) {
+  const Node node = input.node;
+  const Output old = input.source();
+  if (old == source) return false;
+  Guards guards(*this, {source});
+  guards.Drop(old);
+  if (ObeysControls(node)) {
+    for (const Node control : guards.controls()) graph_.AddControl(control, node);
+  } else {
+    if (input.is_back_edge()) return false;
+    source = Guarded(node, source, guards.controls());
+  }
+  graph_.SetInput(input, source);
+  Release(old.node);
+  return true;
+}
+
+bool Rewriter::Forward(Output from, Output to) {
+  const Node node = from.node;
+  if (from == to || node.role() == Role::kEnter || node.role() == Role::kExit ||
+      node.role() == Role::kNextIteration || node.role() == Role::kLoopCond ||
+      (node.role() == Role::kMerge && !node.controls().empty())) {
+    return false;
+  }
+  // An op that computes takes a snapshot, where its input goes on changing with the variable.
+  if (!PassesBufferOn(node) && MayAliasVariable(to)) return false;
+  if (IsRef(from.type()) && !IsRef(to.type())) return false;
+  const bool dereferences = IsRef(to.type()) && !IsRef(from.type());
+
+  Guards guards(*this, {to});
+  if (node.num_outputs() != 1 || node.role() == Role::kArgument) {
+    if (from.readers().empty()) return false;
+    if (node.role() != Role::kMerge) guards.Drop(from);
+    if (dereferences) to = Add(node, "read", {"Identity", {to}}).output();
+    graph_.RedirectReaders(from, Guarded(node, to, guards.controls()));
+    Release(node);
+    return true;
+  }
+
+  guards.DropInputsOf(node);
+  const bool is_control_result = absl::c_any_of(
+      node.control_readers(), [](Node reader) { return reader.role() == Role::kControlResult; });
+  if (!guards.controls().empty() || dereferences || is_control_result ||
+      (to.node.role() == Role::kSwitch && !node.control_readers().empty())) {
+    if (node.op() == "Identity" && node.input(0) == to) return false;
+    return Replace(node, {IsRef(from.type()) ? "RefIdentity" : "Identity", {to}});
+  }
+
+  const size_t journal_size = context_.model().journal_size();
+  graph_.RedirectReaders(from, to);
+  while (!node.control_readers().empty()) {
+    const Node reader = node.control_readers().back();
+    graph_.RemoveControl(node, reader);
+    if (!IsFree(to.node)) graph_.AddControl(to.node, reader);
+  }
+  if (!IsPinned(node)) {
+    // Whatever effect the node has, its caller has decided that it goes.
+    Rewire(node, {}, {});
+    for (const Node control : node.controls()) Release(control);
+    graph_.RemoveNode(node);
+  } else if (node.op() != "Identity" || node.input(0) != to) {
+    Replace(node, {"Identity", {to}});
+  }
+  return context_.model().journal_size() != journal_size;
+}
+
+bool Rewriter::ReplaceWithConstant(Output from, Tensor value) {
+  const Node node = from.node;
+  NodeSpec spec{"Const", {}, {{"dtype", value.type()}, {"value", std::move(value)}}};
+  if (IsRef(from.type()) || node.role() == Role::kNextIteration || node.role() == Role::kLoopCond ||
+      (node.role() == Role::kEnter && !node.attr("is_constant").b())) {
+    return false;
+  }
+  if (node.role() == Role::kPlain && node.num_outputs() == 1 && !HasEffects(node)) {
+    return Replace(node, std::move(spec));
+  }
+  if (from.readers().empty()) return false;
+  Guards guards(*this, {});
+  if (IsPure(node)) {
+    guards.DropInputsOf(node);
+  } else {
+    guards.Drop(from);
+  }
+  spec.controls = guards.controls();
+  const Node constant = Add(node, absl::StrCat("value_", from.port), std::move(spec));
+  for (const Input reader : std::vector<Input>(from.readers().begin(), from.readers().end())) {
+    // A Switch's pivot is what the constant hangs on.
+    if (!graph_.HasControl(reader.node, constant)) graph_.SetInput(reader, constant.output());
+  }
+  Release(node);
+  return constant.is_read();
+}
+
+void Rewriter::Sweep() {
+  while (!released_.empty()) {
+    const Node node = released_.back();
+    released_.pop_back();
+    if (!node.alive() || node.is_read() || node.role() >= Role::kArgument || IsPinned(node))
+      continue;
+    // The main graph runs only what its fetches need. A function may run any effect in it.
+    if (graph_.is_function() && HasEffects(node)) continue;
+    for (const Output input : node.inputs()) Release(input.node);
+    for (const Node control : node.controls()) Release(control);
+    graph_.RemoveNode(node);
+  }
+  first_new_id_ = graph_.id_limit();
+}
+
+void RewriteNodes(Rewriter& rewriter, Rule rule) {
+  PassContext& context = rewriter.context();
+  Model& model = context.model();
+  for (const Node node : TopologicalOrder(rewriter.graph())) {
+    for (int offer = 0; offer < kMaxRewritesPerOffer && node.alive(); ++offer) {
+      if (!context.MayRewrite()) return;
+      const size_t journal_size = model.journal_size();
+      if (!rule(rewriter, node) || model.journal_size() == journal_size) {
+        model.UndoTo(journal_size);
+        rewriter.Abandon();
+        break;
+      }
+      context.CountRewrite(node.name());
+      rewriter.Sweep();
+    }
+  }
+}
+
+absl::Status RewriteNodes(PassContext& context, Rule rule) {
+  for (Graph* graph : context.model().graphs()) {
+    Rewriter rewriter(context, *graph);
+    RewriteNodes(rewriter, rule);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace grapnel

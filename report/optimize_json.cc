@@ -1,0 +1,79 @@
+#include "report/json.h"
+#include "report/optimize_report.h"
+
+namespace grapnel {
+namespace {
+
+template <typename Range, typename Convert>
+Json ListOf(const Range& items, Convert convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json PassAsJson(const PassResult& pass) {
+  constexpr const char* kStatuses[] = {"unchanged", "changed", "rolled_back"};
+  return {{"name", pass.name},
+          {"status", kStatuses[static_cast<int>(pass.status)]},
+          {"rewrites", pass.rewrites},
+          {"seconds", pass.seconds},
+          {"failure", TextOrNull(pass.failure)},
+          {"notes", pass.notes}};
+}
+
+Json CountsAsJson(const ModelCounts& counts, int64_t file_bytes) {
+  return {{"nodes", counts.nodes},
+          {"functions", counts.functions},
+          {"convolutions", counts.convolutions},
+          {"channels_first_convolutions", counts.channels_first_convolutions},
+          {"transposes", counts.transposes},
+          {"loop_transposes", counts.loop_transposes},
+          {"weight_bytes", counts.weight_bytes},
+          {"file_bytes", file_bytes},
+          {"ops", counts.ops}};
+}
+
+Json LayoutAsJson(const LayoutFindings& layout) {
+  auto transpose = [](const LayoutFindings::Transpose& entry) {
+    return Json{{"node", entry.node},
+                {"function", TextOrNull(entry.function)},
+                {"bytes", entry.bytes < 0 ? Json() : Json(entry.bytes)},
+                {"loop", TextOrNull(entry.loop)},
+                {"reason", entry.reason}};
+  };
+  auto unconverted = [](const LayoutFindings::Unconverted& entry) {
+    return Json{
+        {"node", entry.node}, {"function", TextOrNull(entry.function)}, {"reason", entry.reason}};
+  };
+  auto reordered = [](const LayoutFindings::Reordered& entry) {
+    return Json{{"tensor", entry.tensor},
+                {"before", ShapeAsJson(entry.before)},
+                {"after", ShapeAsJson(entry.after)},
+                {"permutation", ShapeAsJson(Shape(entry.permutation))}};
+  };
+  return {{"transposes", ListOf(layout.transposes, transpose)},
+          {"unconverted", ListOf(layout.unconverted, unconverted)},
+          {"interface", ListOf(layout.interface, reordered)}};
+}
+
+}  // namespace
+
+std::string OptimizeReportAsJson(const OptimizeResult& result, FileSizes sizes) {
+  return JsonText({
+      {"fetches", ListOf(result.interface.fetches, [](auto& fetch) { return fetch.ToString(); })},
+      {"feeds", ListOf(result.interface.feeds, [](auto& feed) { return feed.tensor.ToString(); })},
+      {"passes", ListOf(result.passes, PassAsJson)},
+      {"converged", result.converged},
+      {"rewrites", result.rewrites},
+      {"last_rewrite", TextOrNull(result.last_rewrite)},
+      {"before", CountsAsJson(result.before, sizes.input)},
+      {"after", CountsAsJson(result.after, sizes.output)},
+      {"layout", LayoutAsJson(result.layout)},
+      {"repairs", result.repairs},
+      {"probes", result.probes},
+  });
+}
+
+}  // namespace grapnel
