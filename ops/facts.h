@@ -23,8 +23,16 @@ struct Facts {
   std::optional<Tensor> value;
   // Set instead of `value` when some elements are known, or only their number.
   std::shared_ptr<const PartialInts> partial;
+  // For a handle, the shapes of what it names: a variable's value, a queue's components, a table's
+  // values.
+  std::shared_ptr<const std::vector<Shape>> held;
 
   static Facts Of(const Tensor& value) { return {value.shape(), value, nullptr}; }
 };
+
+// What holds for a tensor of which one or the other is true.
+Facts Join(const Facts& a, const Facts& b);
+// Large values count as the same only if they share their buffer, so this is always quick.
+bool SameFacts(const Facts& a, const Facts& b);
 
 }  // namespace grapnel

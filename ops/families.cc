@@ -21,8 +21,28 @@ OpTable::OpTable() : infos_(RegisteredOpCount()), defined_(RegisteredOpCount()) 
   DefineAxisListOps(*this);
 
   // Convolutions, pooling, normalization and images.
+  DefineConvolutionOps(*this);
+  DefinePoolingOps(*this);
+  DefineNormalizationOps(*this);
+  DefineLossOps(*this);
+  DefineRecurrentOps(*this);
+  DefineImageOps(*this);
+  DefineBlockOps(*this);
+  DefineSignalOps(*this);
+  DefineQuantizedOps(*this);
 
   // Control flow, calls, containers, variables, randomness, input and output.
+  DefineControlFlowOps(*this);
+  DefineContainerOps(*this);
+  DefineVariableOps(*this);
+  DefineRandomOps(*this);
+  DefineQueueOps(*this);
+  DefineTableOps(*this);
+  DefineInputOps(*this);
+  DefineParsingOps(*this);
+  DefineSparseOps(*this);
+  DefineStringOps(*this);
+  DefineDebugOps(*this);
 }
 
 }  // namespace grapnel

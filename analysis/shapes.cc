@@ -1,0 +1,138 @@
+#include "analysis/shapes.h"
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "analysis/shapes/container_flow.h"
+#include "analysis/shapes/container_sets.h"
+#include "analysis/shapes/fact_flow.h"
+#include "analysis/shapes/function_links.h"
+#include "analysis/shapes/infer_node.h"
+#include "analysis/shapes/reshaped_variables.h"
+
+namespace grapnel {
+namespace {
+
+constexpr int kMaxLateOutputs = 4096;
+
+}  // namespace
+
+class Shapes::Inference {
+ public:
+  Inference(const Model& model, const Interface& interface) : flow_(model) {
+    std::vector<int> exposed = ApplyInterface(model.main(), interface);
+    const std::vector<int> open_ends = LinkFunctions(model, interface, flow_);
+    exposed.insert(exposed.end(), open_ends.begin(), open_ends.end());
+    LinkMerges();
+    container_flow_.emplace(flow_, FindContainerSets(flow_, exposed));
+    Solve();
+    for (const ContainerSets::Set& set : container_flow_->sets().sets) {
+      const int id = static_cast<int>(containers_.size());
+      containers_.push_back({id, container_flow_->ElementShape(id), set.escapes});
+    }
+  }
+
+  const Facts& of(Output tensor) {
+    if (tensor && !flow_.Knows(tensor.node)) InferLate(tensor.node);
+    return Lookup(tensor);
+  }
+
+  const Container* container(Output handle) const {
+    const int slot = flow_.SlotOf(handle);
+    const int set = slot == FactFlow::kNoSlot ? -1 : container_flow_->sets().SetOf(slot);
+    return set < 0 ? nullptr : &containers_[set];
+  }
+
+ private:
+  // Returns the slots that the model's users reach.
+  std::vector<int> ApplyInterface(const Graph& graph, const Interface& interface) {
+    std::vector<int> exposed;
+    for (const Feed& feed : interface.feeds) {
+      exposed.push_back(flow_.SlotOf(feed.tensor.In(graph)));
+      flow_.ForgetValue(exposed.back());
+    }
+    for (const TensorName& fetch : interface.fetches) {
+      exposed.push_back(flow_.SlotOf(fetch.In(graph)));
+    }
+    for (const std::string& name : interface.kept_nodes) {
+      const Node node = graph.Find(name);
+      for (int port = 0; node && port < flow_.NumSlotsOf(node); ++port) {
+        exposed.push_back(flow_.SlotOf(node.output(port)));
+      }
+    }
+    return exposed;
+  }
+
+  void LinkMerges() {
+    for (const Node node : flow_.nodes()) {
+      if (node.role() != Role::kMerge) continue;
+      flow_.MakeCells(node);
+      flow_.Widen(flow_.SlotOf(node.output(1)), {Shape::Scalar()});
+      const int merged = flow_.SlotOf(node.output(0));
+      for (const Output input : node.inputs()) flow_.AddLink(flow_.SlotOf(input), merged);
+    }
+  }
+
+  void Solve() {
+    const absl::flat_hash_set<Node> reshaped = FindReshapedVariables(flow_.nodes());
+    flow_.Solve([&](Node node, absl::Span<const Facts* const> inputs, absl::Span<Facts> outputs) {
+      if (inputs.empty() && reshaped.contains(node)) return -1;
+      InferNode(node, inputs, outputs);
+      const ContainerOp* op = ContainerOpOf(node);
+      if (op == nullptr) return -1;
+      ShapeContext context(node, inputs, outputs);
+      return container_flow_->Transfer(*op, context);
+    });
+  }
+
+  const Facts& Lookup(Output tensor) const {
+    const int slot = flow_.SlotOf(tensor);
+    if (slot != FactFlow::kNoSlot) return flow_.facts(slot);
+    const auto late = late_.find(tensor.node);
+    return late != late_.end() && tensor.port >= 0 && tensor.port < late->second.size()
+               ? late->second[tensor.port]
+               : flow_.facts(FactFlow::kNoSlot);
+  }
+
+  // Depth first. A node on the way has no outputs yet, so a cycle makes its reader unknown.
+  void InferLate(Node root) {
+    if (!late_.try_emplace(root).second) return;
+    std::vector<std::pair<Node, int>> path = {{root, 0}};
+    while (!path.empty()) {
+      const Node node = path.back().first;
+      if (const int next = path.back().second++; next < node.num_inputs()) {
+        const Node source = node.input(next).node;
+        if (!flow_.Knows(source) && late_.try_emplace(source).second) path.emplace_back(source, 0);
+        continue;
+      }
+      path.pop_back();
+      if (node.num_outputs() <= 0 || node.num_outputs() > kMaxLateOutputs) continue;
+      std::vector<const Facts*> inputs;
+      for (const Output input : node.inputs()) inputs.push_back(&Lookup(input));
+      std::vector<Facts> outputs(node.num_outputs());
+      InferNode(node, inputs, absl::MakeSpan(outputs));
+      late_[node] = std::move(outputs);
+    }
+  }
+
+  FactFlow flow_;
+  std::optional<ContainerFlow> container_flow_;
+  std::vector<Container> containers_;
+  absl::flat_hash_map<Node, std::vector<Facts>> late_;
+};
+
+Shapes::Shapes(const Model& model, const Interface& interface)
+    : inference_(std::make_unique<Inference>(model, interface)) {}
+
+Shapes::~Shapes() = default;
+
+const Facts& Shapes::of(Output tensor) { return inference_->of(tensor); }
+
+const Shapes::Container* Shapes::container(Output handle) { return inference_->container(handle); }
+
+}  // namespace grapnel

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/shapes/fact_flow.h"
+#include "graph_view/interface.h"
+#include "graph_view/model.h"
+
+namespace grapnel {
+
+// Links each call, If, Case and While to the arguments and results of its functions. A function
+// that can also be called in ways that the model does not show gets what its arguments declare.
+// Returns the slots of such functions' arguments and results.
+std::vector<int> LinkFunctions(const Model& model, const Interface& interface, FactFlow& flow);
+
+}  // namespace grapnel

@@ -1,0 +1,185 @@
+// Convolutions, their gradients, and the other ops that slide a filter.
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <initializer_list>
+
+#include "ops/dims.h"
+#include "ops/families.h"
+#include "ops/shape_context.h"
+#include "ops/shape_patterns.h"
+#include "ops/window.h"
+
+namespace grapnel {
+namespace {
+
+// `filter` has the spatial axes first.
+Shape Convolved(const ImageAxes& axes, const SlidingWindow& window, const Shape& image,
+                const Shape& filter, int64_t channels) {
+  const Shape in = AssumeRank(image, axes.rank);
+  Dims dims = in.dims();
+  for (int i = 0; i < axes.num_spatial(); ++i) {
+    const int axis = axes.spatial(i);
+    dims[axis] = window.Places(axis, in.dim(axis), filter.dim(i));
+  }
+  dims[axes.channel()] = channels;
+  return Shape(std::move(dims));
+}
+
+template <int kRank>
+void ConvShape(ShapeContext& context) {
+  const std::optional<ImageAxes> axes = ImageAxes::Of(context.node(), kRank);
+  const absl::string_view filter_format = context.attr("filter_format").s();
+  if (!axes || (!filter_format.empty() && filter_format != "HWIO")) return;
+  const Shape filter = AssumeRank(context.shape(1), kRank);
+  context.Set(0, Convolved(*axes, SlidingWindow::Of(context.node()), context.shape(0), filter,
+                           filter.dim(-1)));
+}
+
+// Conv has any number of batch axes, and takes its rank from the filter.
+void GeneralConvShape(ShapeContext& context) {
+  if (context.attr("batch_dims").i() != 1) {
+    return context.Set(0, Shape::OfRank(context.shape(0).rank()));
+  }
+  const int rank = static_cast<int>(context.attr("strides").list().ints.size());
+  if (rank == 4) ConvShape<4>(context);
+  if (rank == 5) ConvShape<5>(context);
+}
+
+void QuantizedConvShape(ShapeContext& context) {
+  ScalarOutputs(context);
+  ConvShape<4>(context);
+}
+
+void DepthwiseConvShape(ShapeContext& context) {
+  const std::optional<ImageAxes> axes = ImageAxes::Of(context.node(), 4);
+  if (!axes) return;
+  const Shape filter = AssumeRank(context.shape(1), 4);
+  const int64_t channels = EitherDim(filter.dim(2), context.shape(0).dim(axes->channel()));
+  context.Set(0, Convolved(*axes, SlidingWindow::Of(context.node()), context.shape(0), filter,
+                           DimProduct(channels, filter.dim(3))));
+}
+
+template <int kRank>
+void BackpropInputShape(ShapeContext& context) {
+  const std::optional<ImageAxes> axes = ImageAxes::Of(context.node(), kRank);
+  if (!axes) return;
+  const Shape sizes = context.ShapeFrom(0);
+  Dims dims = AssumeRank(sizes, kRank).dims();
+  // Conv2DBackpropInput also takes the height and the width alone.
+  if (kRank == 4 && sizes.rank() == 2) {
+    dims[axes->spatial(0)] = sizes.dim(0);
+    dims[axes->spatial(1)] = sizes.dim(1);
+    dims[axes->channel()] = context.shape(1).dim(-2);
+  }
+  dims[0] = EitherDim(dims[0], context.shape(2).dim(0));
+  context.Set(0, Shape(std::move(dims)));
+}
+
+void DepthwiseBackpropInputShape(ShapeContext& context) {
+  const std::optional<ImageAxes> axes = ImageAxes::Of(context.node(), 4);
+  if (!axes) return;
+  Dims dims(4, kUnknownDim);
+  dims[0] = context.shape(2).dim(0);
+  dims[axes->channel()] = context.shape(1).dim(2);
+  context.Set(0, EitherShape(context.ShapeFrom(0), Shape(std::move(dims))));
+}
+
+template <int kRank>
+void BackpropFilterShape(ShapeContext& context) {
+  context.Set(0, AssumeRank(context.ShapeFrom(1), kRank));
+}
+
+template <int kInput, int kRank>
+void GradientOfInput(ShapeContext& context) {
+  context.Set(0, AssumeRank(context.shape(kInput), kRank));
+}
+
+Shape PaddedConvolved(ShapeContext& context, const Shape& image, int paddings_input) {
+  const std::optional<Dims> paddings = context.ints(paddings_input);
+  Dims dims(4, kUnknownDim);
+  for (int axis = 0; axis < 4 && paddings && paddings->size() == 8; ++axis) {
+    dims[axis] =
+        SumOfDims(image.dim(axis), SumOfDims((*paddings)[2 * axis], (*paddings)[2 * axis + 1]));
+  }
+  const Shape filter = AssumeRank(context.shape(paddings_input + 1), 4);
+  return Convolved({}, SlidingWindow::Of(context.node()), Shape(std::move(dims)), filter,
+                   filter.dim(3));
+}
+
+void FusedPadConvShape(ShapeContext& context) {
+  context.Set(0, PaddedConvolved(context, context.shape(0), 1));
+}
+
+void FusedResizeConvShape(ShapeContext& context) {
+  const Shape& image = context.shape(0);
+  const Shape size = context.ShapeFrom(1);
+  context.Set(0,
+              PaddedConvolved(context, {image.dim(0), size.dim(0), size.dim(1), image.dim(3)}, 2));
+}
+
+SlidingWindow WindowWithRates(Node node) {
+  SlidingWindow window = SlidingWindow::Of(node);
+  window.dilations = node.attr("rates").list().ints;
+  return window;
+}
+
+void DilationShape(ShapeContext& context) {
+  const Shape filter = AssumeRank(context.shape(1), 3);
+  context.Set(0, Convolved({}, WindowWithRates(context.node()), context.shape(0), filter,
+                           EitherDim(filter.dim(2), context.shape(0).dim(3))));
+}
+
+template <int kRank>
+void PatchesShape(ShapeContext& context) {
+  const std::vector<int64_t>& sizes = context.attr("ksizes").list().ints;
+  if (sizes.size() != kRank) return;
+  const Shape patch(Dims(sizes.begin() + 1, sizes.end() - 1));
+  const int64_t depth =
+      DimProduct(patch.num_elements().value_or(kUnknownDim), context.shape(0).dim(kRank - 1));
+  context.Set(0,
+              Convolved({kRank}, WindowWithRates(context.node()), context.shape(0), patch, depth));
+}
+
+}  // namespace
+
+void DefineConvolutionOps(OpTable& ops) {
+  const auto convolution = [&ops](std::initializer_list<absl::string_view> names) {
+    return ops.Define(names).Traits({Trait::kConvolution});
+  };
+  convolution({"Conv2D"}).Shape(ConvShape<4>);
+  convolution({"_FusedConv2D"}).Shape(ConvShape<4>);
+  convolution({"Conv2DBackpropInput"}).Shape(BackpropInputShape<4>);
+  convolution({"Conv2DBackpropFilter"}).Shape(BackpropFilterShape<4>);
+  convolution({"Conv2DBackpropInputV2"}).Shape(GradientOfInput<0, 4>);
+  convolution({"Conv2DBackpropFilterV2"}).Shape(GradientOfInput<1, 4>);
+
+  convolution({"DepthwiseConv2dNative"}).Shape(DepthwiseConvShape);
+  convolution({"_FusedDepthwiseConv2dNative"}).Shape(DepthwiseConvShape);
+  convolution({"DepthwiseConv2dNativeBackpropInput"}).Shape(DepthwiseBackpropInputShape);
+  convolution({"DepthwiseConv2dNativeBackpropFilter"}).Shape(BackpropFilterShape<4>);
+
+  convolution({"Conv3D"}).Shape(ConvShape<5>);
+  convolution({"_FusedConv3D"}).Shape(ConvShape<5>);
+  convolution({"Conv3DBackpropInputV2"}).Shape(BackpropInputShape<5>);
+  convolution({"Conv3DBackpropFilterV2"}).Shape(BackpropFilterShape<5>);
+  convolution({"Conv"}).Shape(GeneralConvShape);
+
+  // These have no `data_format`.
+  convolution({"Conv3DBackpropInput"}).Shape(GradientOfInput<0, 5>);
+  convolution({"Conv3DBackpropFilter"}).Shape(GradientOfInput<1, 5>);
+  convolution({"FusedPadConv2D"}).Shape(FusedPadConvShape);
+  convolution({"FusedResizeAndPadConv2D"}).Shape(FusedResizeConvShape);
+  convolution({"QuantizedConv2D"}).Shape(QuantizedConvShape);
+
+  ops.Define({"Dilation2D"}).Shape(DilationShape);
+  ops.Define({"Dilation2DBackpropInput"}).Shape(GradientOfInput<0, 4>);
+  ops.Define({"Dilation2DBackpropFilter"}).Shape(GradientOfInput<1, 3>);
+  ops.Define({"ExtractImagePatches"}).Shape(PatchesShape<4>);
+  ops.Define({"ExtractVolumePatches"}).Shape(PatchesShape<5>);
+}
+
+}  // namespace grapnel
