@@ -81,6 +81,10 @@ int RunCommandLine(const std::vector<Command>& commands, int argc, char** argv) 
   return code;
 }
 
+void PrintNotes(const std::vector<std::string>& notes) {
+  for (const std::string& note : notes) std::cerr << "note: " << Printable(note) << "\n";
+}
+
 ExitCode Fail(const absl::Status& status) {
   std::cerr << "error: " << Printable(status.message()) << "\n";
   return kExitMisuse;

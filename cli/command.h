@@ -58,10 +58,14 @@ int RunCommandLine(const std::vector<Command>& commands, int argc, char** argv);
 // Prints the error and returns kExitMisuse.
 ExitCode Fail(const absl::Status& status);
 
+// Prints each on a line of standard error.
+void PrintNotes(const std::vector<std::string>& notes);
+
 // The model that a command reads, and the flags that say how.
 struct InputFlags {
   std::string path;
   ReadOptions read;
+  std::vector<std::string> tags;
   std::vector<std::string> fetches;
   std::vector<std::string> feeds;
 

@@ -1,6 +1,5 @@
-#include <utility>
+#include <string>
 
-#include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 
 #include "analysis/suggest.h"
@@ -10,8 +9,7 @@
 namespace grapnel {
 namespace {
 
-absl::StatusOr<TensorName> Resolve(absl::string_view flag, const std::string& text,
-                                   const Graph& graph) {
+absl::Status CheckName(absl::string_view flag, const std::string& text, const Graph& graph) {
   const TensorName name = TensorName::Parse(text);
   const Node node = graph.Find(name.node);
   if (!node) {
@@ -22,12 +20,17 @@ absl::StatusOr<TensorName> Resolve(absl::string_view flag, const std::string& te
     return absl::InvalidArgumentError(absl::StrCat(flag, " ", text, ": ", Mention(node), " has ",
                                                    Counted(node.num_outputs(), "output")));
   }
-  return name;
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-void InputFlags::Define(Flags& flags) { flags.Positional("IN", path, "The model to read."); }
+void InputFlags::Define(Flags& flags) {
+  flags.Positional("IN", path, "A GraphDef, a MetaGraph, a SavedModel's folder or an event file.");
+  flags.List("--tags", "A,B", tags, "Which MetaGraph of a SavedModel to use.", true);
+  flags.List("--signature", "NAME", read.signatures, "Use only this signature. May be repeated.",
+             true);
+}
 
 void InputFlags::DefineInterface(Flags& flags) {
   flags.List("--fetch", "T", fetches, "An output, as node or node:port. May be repeated.", true);
@@ -35,20 +38,17 @@ void InputFlags::DefineInterface(Flags& flags) {
 }
 
 absl::StatusOr<ModelFile> InputFlags::Read() const {
-  absl::StatusOr<ModelFile> file = ReadModel(path, read);
+  ReadOptions options = read;
+  if (!tags.empty()) options.tags = tags;
+  for (const std::string& text : fetches) options.fetches.push_back(TensorName::Parse(text));
+  for (const std::string& text : feeds) options.feeds.push_back(TensorName::Parse(text));
+  absl::StatusOr<ModelFile> file = ReadModel(path, options);
   if (!file.ok()) return file;
   const Graph& graph = file->model->main();
-  for (const std::string& text : fetches) {
-    absl::StatusOr<TensorName> name = Resolve("--fetch", text, graph);
-    if (!name.ok()) return name.status();
-    file->interface.fetches.push_back(*std::move(name));
-  }
-  for (const std::string& text : feeds) {
-    absl::StatusOr<TensorName> name = Resolve("--feed", text, graph);
-    if (!name.ok()) return name.status();
-    auto is_same = [&](const Feed& feed) { return feed.tensor.In(graph) == name->In(graph); };
-    if (absl::c_none_of(file->interface.feeds, is_same)) file->interface.feeds.push_back({*name});
-  }
+  absl::Status status;
+  for (const std::string& text : fetches) status.Update(CheckName("--fetch", text, graph));
+  for (const std::string& text : feeds) status.Update(CheckName("--feed", text, graph));
+  if (!status.ok()) return status;
   return file;
 }
 

@@ -18,7 +18,6 @@ namespace {
 
 struct OptimizeFlags {
   InputFlags input;
-  std::string output;
   std::string report;
   std::vector<std::string> bindings;
   std::vector<std::string> shapes;
@@ -87,9 +86,9 @@ bool SameFile(const std::string& a, const std::string& b) {
 }
 
 absl::Status CheckOutputs(const OptimizeFlags& flags, const ModelFile& file) {
-  absl::Status status = CheckOutputPath(file, flags.output);
+  absl::Status status = CheckOutputPath(file, flags.input.read.output);
   if (flags.report.empty()) return status;
-  if (SameFile(flags.report, flags.output) ||
+  if (SameFile(flags.report, flags.input.read.output) ||
       (flags.report != "-" && SameFile(flags.report, flags.input.path))) {
     status.Update(CannotWrite(flags.report, "the report would replace the model"));
   }
@@ -114,14 +113,15 @@ ExitCode RunOptimize(const OptimizeFlags& flags) {
     return kExitFinding;
   }
 
-  const absl::StatusOr<int64_t> written = WriteModel(*file, flags.output);
+  const absl::StatusOr<int64_t> written = WriteModel(*file, flags.input.read.output, &file->notes);
+  PrintNotes(file->notes);
   if (!written.ok()) return Fail(written.status());
   const FileSizes sizes{file->byte_size, *written};
   if (!flags.report.empty()) {
     const absl::Status status = WriteFile(flags.report, {OptimizeReportAsJson(*result, sizes)});
     if (!status.ok()) return Fail(status);
   }
-  const bool stdout_is_taken = flags.output == "-" || flags.report == "-";
+  const bool stdout_is_taken = flags.input.read.output == "-" || flags.report == "-";
   (stdout_is_taken ? std::cerr : std::cout) << OptimizeSummary(*result, sizes);
   return kExitSuccess;
 }
@@ -132,8 +132,8 @@ std::function<ExitCode()> DefineOptimize(Flags& flags) {
   auto values = std::make_shared<OptimizeFlags>();
   OptimizeOptions& options = values->options;
   values->input.Define(flags);
-  flags.Text("-o,--output", "OUT", values->output, "The file to write. Its name gives its form.",
-             true);
+  flags.Text("-o,--output", "OUT", values->input.read.output,
+             "Where to write: a .pb, .pbtxt or .meta file, or a folder for a SavedModel.", true);
   values->input.DefineInterface(flags);
   flags.List("--set", "T=VALUE", values->bindings, "Turn a tensor into a constant.");
   flags.List("--shape", "T=1,224,224,3", values->shapes, "Fix the shape of an input.");

@@ -11,11 +11,10 @@ namespace {
 
 struct SortFlags {
   InputFlags input;
-  std::string output;
 };
 
 ExitCode RunSort(const SortFlags& flags) {
-  const absl::StatusOr<ModelFile> file = flags.input.Read();
+  absl::StatusOr<ModelFile> file = flags.input.Read();
   if (!file.ok()) return Fail(file.status());
   // Only these faults leave a graph without one right order. Any other is written back as it is.
   std::vector<Diagnostic> faults;
@@ -29,7 +28,8 @@ ExitCode RunSort(const SortFlags& flags) {
     std::cerr << DiagnosticsAsText(faults);
     return kExitFinding;
   }
-  const absl::StatusOr<int64_t> written = WriteModel(*file, flags.output);
+  const absl::StatusOr<int64_t> written = WriteModel(*file, flags.input.read.output, &file->notes);
+  PrintNotes(file->notes);
   return written.ok() ? kExitSuccess : Fail(written.status());
 }
 
@@ -38,8 +38,8 @@ ExitCode RunSort(const SortFlags& flags) {
 std::function<ExitCode()> DefineSort(Flags& flags) {
   auto values = std::make_shared<SortFlags>();
   values->input.Define(flags);
-  flags.Text("-o,--output", "OUT", values->output, "The file to write. Its name gives its form.",
-             true);
+  flags.Text("-o,--output", "OUT", values->input.read.output,
+             "Where to write: a .pb, .pbtxt or .meta file, or a folder for a SavedModel.", true);
   flags.Examples("  grapnel sort model.pb -o model.pbtxt");
   return [values] { return RunSort(*values); };
 }

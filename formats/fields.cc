@@ -43,4 +43,14 @@ std::vector<int64_t> VarintFields(absl::string_view message, int number) {
   return all;
 }
 
+std::string WithBytesField(absl::string_view message, int number, absl::string_view value) {
+  WireWriter writer;
+  WireReader reader(message);
+  for (WireField field; reader.Next(field);) {
+    if (field.number != number) writer.Raw(field.whole);
+  }
+  writer.Bytes(number, value);
+  return writer.ToString();
+}
+
 }  // namespace grapnel

@@ -2,7 +2,11 @@
 
 // A GraphDef in wire form to a model and back. Field numbers are those of proto/graph.proto.
 
+#include <set>
+#include <string>
+
 #include <absl/status/status.h>
+#include <absl/strings/string_view.h>
 
 #include "graph_view/model.h"
 #include "graph_view/tensor.h"
@@ -14,7 +18,12 @@ namespace grapnel {
 inline constexpr absl::string_view kResourceIdAttr = "_resource_arg_unique_id";
 
 // Fills an empty model, which shares the buffer. Fails only on bytes that are not a GraphDef.
-absl::Status DecodeGraphDef(const SharedBytes& message, Model& model);
+// The `sealed` functions become opaque, so that nothing in them changes.
+absl::Status DecodeGraphDef(const SharedBytes& message, Model& model,
+                            const std::set<std::string>& sealed = {});
+
+// Whether the node stands for a part of a function's signature, and so is not written as a node.
+bool IsFunctionEnd(Node node);
 
 // Nodes in topological order; functions, attributes, control inputs and maps sorted. The model
 // must outlive the writer.

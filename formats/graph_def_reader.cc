@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -46,8 +47,8 @@ struct FunctionParts {
 
 class GraphDefReader {
  public:
-  GraphDefReader(const SharedBytes& message, Model& model)
-      : message_(message), model_(model), loader_(model) {}
+  GraphDefReader(const SharedBytes& message, Model& model, const std::set<std::string>& sealed)
+      : message_(message), model_(model), sealed_(sealed), loader_(model) {}
 
   absl::Status Read() {
     model_.KeepAlive(message_.owner);
@@ -268,7 +269,8 @@ class GraphDefReader {
     }
     function_defs_[parts.name] = function_def;
 
-    const bool is_opaque = parts.is_generic || (parts.has_legacy_body && parts.nodes.empty());
+    const bool is_opaque = parts.is_generic || (parts.has_legacy_body && parts.nodes.empty()) ||
+                           sealed_.contains(std::string(parts.name));
     function->header() = std::move(parts.header);
     if (is_opaque) {
       absl::StatusOr<std::string> verbatim = CanonicalWire("FunctionDef", function_def);
@@ -285,6 +287,7 @@ class GraphDefReader {
 
   const SharedBytes& message_;
   Model& model_;
+  const std::set<std::string>& sealed_;
   ModelLoader loader_;
   std::vector<absl::string_view> inputs_;
   absl::flat_hash_map<absl::string_view, AttrMap> attr_maps_;
@@ -293,8 +296,9 @@ class GraphDefReader {
 
 }  // namespace
 
-absl::Status DecodeGraphDef(const SharedBytes& message, Model& model) {
-  return GraphDefReader(message, model).Read();
+absl::Status DecodeGraphDef(const SharedBytes& message, Model& model,
+                            const std::set<std::string>& sealed) {
+  return GraphDefReader(message, model, sealed).Read();
 }
 
 }  // namespace grapnel

@@ -18,11 +18,6 @@ namespace {
 
 using StringMap = std::map<absl::string_view, std::string>;
 
-bool IsFunctionEnd(Node node) {
-  return node.role() == Role::kArgument || node.role() == Role::kResult ||
-         node.role() == Role::kControlResult;
-}
-
 class GraphDefWriter {
  public:
   explicit GraphDefWriter(WireWriter& writer) : writer_(writer) {}
@@ -175,6 +170,11 @@ class GraphDefWriter {
 };
 
 }  // namespace
+
+bool IsFunctionEnd(Node node) {
+  return node.role() == Role::kArgument || node.role() == Role::kResult ||
+         node.role() == Role::kControlResult;
+}
 
 void EncodeGraphDef(const Model& model, WireWriter& writer) { GraphDefWriter(writer).Write(model); }
 

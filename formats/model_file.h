@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
@@ -12,25 +14,51 @@
 
 namespace grapnel {
 
-struct ReadOptions {};
+struct MetaGraph;
+struct SavedModel;
+
+enum class FileForm : uint8_t { kGraphDef, kTextGraphDef, kMetaGraph, kSavedModel };
+
+struct ReadOptions {
+  // Which MetaGraph of a SavedModel, and which of its signatures. By default, all of those.
+  std::optional<std::vector<std::string>> tags;
+  std::vector<std::string> signatures;
+
+  // What the model is read for, which decides its interface.
+  std::vector<TensorName> fetches;
+  std::vector<TensorName> feeds;
+  std::string output;  // The path that it will be written to, if any.
+  bool freeze = false;
+};
 
 // A model, and what its file holds around it.
 struct ModelFile {
   std::string path;
   int64_t byte_size = 0;
   std::unique_ptr<Model> model;
-  // What the file itself says of how the model is used. Empty for a GraphDef.
+  // The fetches and feeds of the options, and what the file says of how the model is used.
   Interface interface;
+
+  FileForm form = FileForm::kGraphDef;
+  std::shared_ptr<MetaGraph> meta;          // Null for a GraphDef.
+  std::shared_ptr<SavedModel> saved_model;  // Null for anything else.
+  // What the user should be told, though nothing failed.
+  std::vector<std::string> notes;
 };
 
 // Tells the form from the content. An error's message names the file and the cause.
 absl::StatusOr<ModelFile> ReadModel(const std::string& path, const ReadOptions& options = {});
 
-// Whether `path` names a form that this model can be written in. It lets a command fail before it
-// does the work.
+// The form that the name asks for. Fails if the model cannot be written in it.
+absl::StatusOr<FileForm> OutputForm(const ModelFile& file, const std::string& path);
+
+// Whether `path` names a form that this model can be written in, at a place that can be written. It
+// lets a command fail before it does the work.
 absl::Status CheckOutputPath(const ModelFile& file, const std::string& path);
 
-// Writes the form that the name asks for, whole or not at all. Returns the number of bytes.
-absl::StatusOr<int64_t> WriteModel(const ModelFile& file, const std::string& path);
+// Writes the form that the name asks for, whole or not at all. Returns the number of bytes, for a
+// SavedModel those of its message.
+absl::StatusOr<int64_t> WriteModel(const ModelFile& file, const std::string& path,
+                                   std::vector<std::string>* notes = nullptr);
 
 }  // namespace grapnel

@@ -35,13 +35,14 @@ absl::Status ItIs(absl::string_view what, absl::string_view advice) {
 
 }  // namespace
 
+bool IsLfsPointer(absl::string_view content) {
+  return absl::StartsWith(content, "version https://git-lfs");
+}
+
 absl::Status RefuseOtherFile(absl::string_view content) {
   const absl::string_view text = absl::StripLeadingAsciiWhitespace(content.substr(0, 4096));
   if (content.empty()) return absl::InvalidArgumentError("it is empty");
-  if (absl::StartsWith(text, "version https://git-lfs")) {
-    return absl::InvalidArgumentError(
-        "it is a Git LFS pointer, not the model. Run 'git lfs pull' to get the model.");
-  }
+  if (IsLfsPointer(text)) return absl::InvalidArgumentError(kLfsPointer);
   if (HasAt(content, 0, "\x89HDF")) return ItIs("a Keras HDF5 (.h5) file", kExportKeras);
   if (HasAt(content, 0, "PK\x03\x04")) {
     if (absl::StrContains(text, "config.json")) return ItIs("a .keras file", kExportKeras);

@@ -81,7 +81,7 @@ absl::StatusOr<OptimizeResult> Optimize(Model& model, Interface interface,
   if (!passes.ok()) return passes.status();
   OptimizeResult result;
   result.before = CountModel(model);
-  if (IsEmpty(interface)) {
+  if (interface.fetches.empty()) {
     interface.fetches = GuessFetches(model.main());
     interface.fetches_are_guessed = true;
   }

@@ -1,0 +1,130 @@
+#include <filesystem>
+#include <memory>
+#include <set>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "formats/event_file.h"
+#include "formats/file_io.h"
+#include "formats/graph_def.h"
+#include "formats/message_file.h"
+#include "formats/meta_graph.h"
+#include "formats/model_file.h"
+#include "formats/object_graph.h"
+#include "formats/roots.h"
+#include "formats/saved_model.h"
+
+namespace grapnel {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::StatusOr<Message> ReadMessage(const InputFile& input) {
+  if (IsEventFile(input)) return ReadEventGraph(input);
+  const absl::StatusOr<SharedBytes> content = input.ReadAll();
+  if (!content.ok()) return content.status();
+  absl::StatusOr<Message> message = DecodeMessageFile(*content);
+  return message.ok() ? message : CannotRead(input.path(), message.status().message());
+}
+
+absl::Status ChooseSignatures(const std::vector<std::string>& names, MetaGraph& meta) {
+  if (names.empty()) return absl::OkStatus();
+  std::vector<std::string> choices;
+  for (const auto& [name, signature] : meta.signatures) {
+    if (name != kInitOpSignature) choices.push_back(name);
+  }
+  for (const std::string& name : names) {
+    if (meta.signatures.contains(name)) continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat("it has no signature '", name, "'. ",
+                     choices.empty() ? "It has none at all; use --fetch"
+                                     : "Its signatures are: " + absl::StrJoin(choices, ", ")));
+  }
+  for (const std::string& name : choices) {
+    if (!absl::c_linear_search(names, name)) meta.signatures.erase(name);
+  }
+  return absl::OkStatus();
+}
+
+// Takes off what is around the graph, and returns the GraphDef.
+absl::StatusOr<absl::string_view> Unwrap(const Message& message, const ReadOptions& options,
+                                         ModelFile& file) {
+  absl::string_view wire = message.wire.view;
+  if (message.type == MessageType::kGraphDef) {
+    if (options.tags || !options.signatures.empty()) {
+      return absl::InvalidArgumentError(
+          "it is a GraphDef, which has no tags or signatures to choose from; use --fetch");
+    }
+    file.form = message.was_text ? FileForm::kTextGraphDef : FileForm::kGraphDef;
+    return wire;
+  }
+
+  file.form = FileForm::kMetaGraph;
+  if (message.type == MessageType::kSavedModel) {
+    absl::StatusOr<SavedModel> saved = DecodeSavedModel(wire, options.tags);
+    if (!saved.ok()) return saved.status();
+    file.form = FileForm::kSavedModel;
+    file.saved_model = std::make_shared<SavedModel>(*std::move(saved));
+    wire = file.saved_model->meta_graphs[file.saved_model->chosen];
+  }
+  absl::StatusOr<MetaGraph> meta = DecodeMetaGraph(wire);
+  if (!meta.ok()) return meta.status();
+  for (const std::string& tag : options.tags.value_or(std::vector<std::string>())) {
+    if (tag.empty() || absl::c_linear_search(meta->tags, tag)) continue;
+    return absl::InvalidArgumentError(absl::StrCat(
+        "its one MetaGraph is tagged '", absl::StrJoin(meta->tags, ","), "', not '", tag, "'"));
+  }
+  if (absl::Status status = ChooseSignatures(options.signatures, *meta); !status.ok()) {
+    return status;
+  }
+  file.meta = std::make_shared<MetaGraph>(*std::move(meta));
+  return file.meta->graph_def;
+}
+
+}  // namespace
+
+absl::StatusOr<ModelFile> ReadModel(const std::string& path, const ReadOptions& options) {
+  std::error_code error;
+  const absl::StatusOr<std::string> message_path =
+      path != "-" && fs::is_directory(path, error) ? FindSavedModelFile(path) : path;
+  if (!message_path.ok()) return message_path.status();
+  const absl::StatusOr<InputFile> input = InputFile::Open(*message_path);
+  if (!input.ok()) return input.status();
+  const absl::StatusOr<Message> message = ReadMessage(*input);
+  if (!message.ok()) return message.status();
+
+  ModelFile file;
+  file.path = path;
+  file.byte_size = input->size();
+  file.model = std::make_unique<Model>();
+  const absl::StatusOr<absl::string_view> graph_def = Unwrap(*message, options, file);
+  if (!graph_def.ok()) return CannotRead(*message_path, graph_def.status().message());
+  if (file.saved_model && IsSavedModelFileName(*message_path)) {
+    const fs::path folder = fs::path(*message_path).parent_path();
+    file.saved_model->folder = folder.empty() ? "." : folder;
+  }
+  // A command that writes nothing looks at just the fetches, if it is given any.
+  const absl::StatusOr<FileForm> output = !options.output.empty() ? OutputForm(file, options.output)
+                                          : options.fetches.empty() ? file.form
+                                                                    : FileForm::kGraphDef;
+  if (!output.ok()) return output.status();
+
+  std::set<std::string> sealed;
+  if (file.meta) {
+    AddCustomOps(*file.meta, *file.model);
+    if (!options.output.empty() && !options.freeze && *output >= FileForm::kMetaGraph) {
+      sealed = UsesOf(file.meta->object_graph).sealed_functions;
+    }
+  }
+  const absl::Status status = DecodeGraphDef(message->wire.Slice(*graph_def), *file.model, sealed);
+  if (!status.ok()) return CannotRead(*message_path, status.message());
+  ChooseRoots(options, *output, file);
+  return file;
+}
+
+}  // namespace grapnel

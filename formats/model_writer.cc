@@ -1,0 +1,124 @@
+#include <filesystem>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+
+#include "formats/checkpoint.h"
+#include "formats/file_io.h"
+#include "formats/folder_io.h"
+#include "formats/graph_def.h"
+#include "formats/message_file.h"
+#include "formats/meta_graph.h"
+#include "formats/model_file.h"
+#include "formats/saved_model.h"
+
+namespace grapnel {
+namespace {
+
+namespace fs = std::filesystem;
+
+int64_t TotalSize(const std::vector<absl::string_view>& pieces) {
+  int64_t size = 0;
+  for (const absl::string_view piece : pieces) size += static_cast<int64_t>(piece.size());
+  return size;
+}
+
+absl::Status CheckSize(const std::vector<absl::string_view>& pieces, const std::string& path) {
+  if (TotalSize(pieces) <= kMaxMessageBytes) return absl::OkStatus();
+  return CannotWrite(path, absl::StrCat("it would take ", TotalSize(pieces),
+                                        " bytes, and TensorFlow reads no graph past 2 GB"));
+}
+
+// The variables are copied as they are, so a fault in them is the input's, and the output's too.
+void NoteBrokenVariables(const ModelFile& file, std::vector<std::string>& notes) {
+  const SavedModel& saved = *file.saved_model;
+  const std::string prefix = saved.checkpoint_prefix();
+  std::error_code error;
+  if (saved.variables || !LiesWithin(prefix + ".index", saved.folder) ||
+      (file.meta->saver.empty() && !fs::exists(prefix + ".index", error))) {
+    return;
+  }
+  const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(prefix, saved.folder);
+  const absl::Status status = checkpoint.ok() ? checkpoint->CheckShards() : checkpoint.status();
+  if (!status.ok()) {
+    notes.push_back(absl::StrCat("the variables may not load: ", status.message()));
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<FileForm> OutputForm(const ModelFile& file, const std::string& path) {
+  const bool has_folder = file.saved_model && !file.saved_model->folder.empty();
+  if (file.saved_model && IsSavedModelFileName(path)) {
+    return CannotWrite(path,
+                       "a .pb file would be a bare GraphDef. For a SavedModel, name its folder.");
+  }
+  std::error_code error;
+  const std::string extension = absl::AsciiStrToLower(fs::path(path).extension().string());
+  if (!(has_folder && fs::is_directory(path, error))) {
+    if (extension == ".pb") return FileForm::kGraphDef;
+    if (extension == ".pbtxt") return FileForm::kTextGraphDef;
+    if (extension == ".meta") return FileForm::kMetaGraph;
+  }
+  // A stream has no telling name, so it takes the form of the input.
+  const bool is_stream = path == "-" || fs::is_other(path, error) || path == "/dev/stdout";
+  if (is_stream) return file.saved_model ? FileForm::kGraphDef : file.form;
+  if (has_folder) return FileForm::kSavedModel;
+  return CannotWrite(path,
+                     "its name must end in .pb, .pbtxt or .meta. Only a SavedModel's folder can be "
+                     "written as a folder.");
+}
+
+absl::Status CheckOutputPath(const ModelFile& file, const std::string& path) {
+  const absl::StatusOr<FileForm> form = OutputForm(file, path);
+  if (!form.ok()) return form.status();
+  return *form == FileForm::kSavedModel ? CheckSavedModelPath(*file.saved_model, path)
+                                        : CheckWritable(path);
+}
+
+absl::StatusOr<int64_t> WriteModel(const ModelFile& file, const std::string& path,
+                                   std::vector<std::string>* notes) {
+  if (absl::Status status = CheckOutputPath(file, path); !status.ok()) return status;
+  const FileForm form = *OutputForm(file, path);
+  WireWriter writer;
+  if (form == FileForm::kSavedModel) {
+    EncodeSavedModel(*file.saved_model, *file.meta, *file.model, writer);
+  } else if (form == FileForm::kMetaGraph) {
+    EncodeMetaGraph(file.meta ? *file.meta : MetaGraph(), *file.model, writer);
+  } else {
+    EncodeGraphDef(*file.model, writer);
+  }
+  std::vector<absl::string_view> pieces = writer.Pieces();
+  if (absl::Status status = CheckSize(pieces, path); !status.ok()) return status;
+
+  absl::StatusOr<std::vector<std::string>> text;
+  if (form == FileForm::kTextGraphDef) {
+    bool dropped_unknown_fields = false;
+    text = GraphDefText(writer.ToString(), dropped_unknown_fields);
+    if (!text.ok()) return CannotWrite(path, text.status().message());
+    pieces.assign(text->begin(), text->end());
+    if (absl::Status status = CheckSize(pieces, path); !status.ok()) return status;
+    if (dropped_unknown_fields && notes != nullptr) {
+      notes->push_back(
+          "left out fields that Grapnel has no names for, which text cannot hold. A .pb file "
+          "keeps them.");
+    }
+  }
+
+  absl::Status status;
+  if (form == FileForm::kSavedModel) {
+    if (notes != nullptr) NoteBrokenVariables(file, *notes);
+    status = WriteSavedModel(*file.saved_model, pieces, path);
+  } else {
+    std::error_code error;
+    const bool replaces_input = fs::equivalent(file.path, path, error);
+    status = WriteFile(path, pieces, replaces_input ? Durability::kOnDisk : Durability::kCached);
+  }
+  if (!status.ok()) return status;
+  return TotalSize(pieces);
+}
+
+}  // namespace grapnel

@@ -1,0 +1,196 @@
+#include "formats/roots.h"
+
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "formats/collections.h"
+#include "formats/fields.h"
+#include "formats/meta_graph.h"
+#include "formats/object_graph.h"
+#include "proto/wire.h"
+
+namespace grapnel {
+namespace {
+
+constexpr absl::string_view kTrainOpSignature = "__saved_model_train_op";
+
+std::vector<std::string> TensorsOf(const std::vector<Signature::Value>& values) {
+  std::vector<std::string> tensors;
+  for (const Signature::Value& value : values) {
+    tensors.insert(tensors.end(), value.tensors.begin(), value.tensors.end());
+  }
+  return tensors;
+}
+
+// Adds to an interface what the graph has, and nothing twice.
+class Roots {
+ public:
+  Roots(const Graph& graph, Interface& interface) : graph_(graph), interface_(interface) {
+    for (const TensorName& fetch : interface.fetches) fetched_.emplace(fetch.node, fetch.port);
+  }
+
+  bool IsFetched(absl::string_view name) const {
+    const TensorName tensor = TensorName::Parse(name);
+    return fetched_.contains({tensor.node, tensor.port});
+  }
+
+  void Fetch(absl::string_view name) {
+    const TensorName tensor = TensorName::Parse(name);
+    if (Exists(graph_, name) && fetched_.emplace(tensor.node, tensor.port).second) {
+      interface_.fetches.push_back(tensor);
+    }
+  }
+
+  void Feed(const TensorName& tensor, bool is_optional) {
+    if (fed_.emplace(tensor.node, tensor.port).second) {
+      interface_.feeds.push_back({tensor, is_optional});
+    }
+  }
+
+  // What one signature feeds, another may compute.
+  void MayFeed(absl::string_view name) {
+    if (Exists(graph_, name)) Feed(TensorName::Parse(name), /*is_optional=*/true);
+  }
+
+  void Keep(absl::string_view name) {
+    const std::string node = TensorName::Parse(name).node;
+    if (Exists(graph_, name) && kept_.insert(node).second) interface_.kept_nodes.push_back(node);
+  }
+
+ private:
+  const Graph& graph_;
+  Interface& interface_;
+  std::set<std::pair<std::string, int>> fetched_;
+  std::set<std::pair<std::string, int>> fed_;
+  std::set<std::string> kept_;
+};
+
+// By id: the nodes that the fetches need, whatever is fed.
+std::vector<bool> NeededBy(const std::vector<TensorName>& fetches, const Graph& graph) {
+  std::vector<bool> needed(graph.id_limit());
+  std::vector<Node> pending;
+  auto need = [&](Node node) {
+    if (!node || needed[node.id()]) return;
+    needed[node.id()] = true;
+    pending.push_back(node);
+  };
+  for (const TensorName& fetch : fetches) need(graph.Find(fetch.node));
+  while (!pending.empty()) {
+    const Node node = pending.back();
+    pending.pop_back();
+    for (const Output input : node.inputs()) need(input.node);
+    for (const Node control : node.controls()) need(control);
+  }
+  return needed;
+}
+
+void VisitNames(const MetaGraph& meta, bool initialization_only, NameFilter visit) {
+  if (!initialization_only && !meta.saver.empty()) KeepsSaver(meta.saver, visit);
+  for (const absl::string_view asset : meta.assets) KeepsAsset(asset, visit);
+  for (const auto& [name, collection] : meta.collections) {
+    if (!initialization_only || IsForInitialization(name)) {
+      FilterCollection(name, collection, visit);
+    }
+  }
+}
+
+// Without an object graph, tf.saved_model.load would offer the init op as a signature. Every loader
+// also looks for it in a collection.
+void DropObjects(MetaGraph& meta) {
+  meta.object_graph = {};
+  const auto init = meta.signatures.find(std::string(kInitOpSignature));
+  if (init == meta.signatures.end()) return;
+  WireWriter node_list;
+  for (const std::string& op : TensorsOf(init->second.outputs)) node_list.Bytes(1, op);
+  meta.collections["saved_model_main_op"] = WithBytesField("", 1, node_list.ToString());
+  meta.signatures.erase(init);
+}
+
+// Only a signature whose outputs are all fetched is sure to give what it gave.
+void KeepFetchedSignatures(ModelFile& file, Roots& roots) {
+  std::vector<std::string> dropped;
+  std::erase_if(file.meta->signatures, [&](const auto& entry) {
+    for (const std::string& tensor : TensorsOf(entry.second.outputs)) {
+      if (roots.IsFetched(tensor)) continue;
+      dropped.push_back(entry.first);
+      return true;
+    }
+    return false;
+  });
+  for (const auto& [name, signature] : file.meta->signatures) {
+    for (const std::string& tensor : TensorsOf(signature.inputs)) roots.MayFeed(tensor);
+  }
+  if (!dropped.empty()) {
+    file.notes.push_back(absl::StrCat("left out the signatures whose outputs are not all fetched: ",
+                                      absl::StrJoin(dropped, ", ")));
+  }
+}
+
+void KeepFunctions(const MetaGraph& meta, const Model& model, Interface& interface) {
+  std::set<std::string> functions = UsesOf(meta.object_graph).functions;
+  for (const absl::string_view alias : BytesFields(meta.info, 8)) {
+    functions.emplace(BytesField(alias, 1));
+  }
+  for (const absl::string_view gradient : BytesFields(model.header().library_extra_fields, 3)) {
+    functions.emplace(BytesField(gradient, 1));
+  }
+  for (const std::string& name : functions) {
+    if (model.FindFunction(name) != nullptr) interface.entry_functions.push_back(name);
+  }
+}
+
+}  // namespace
+
+void ChooseRoots(const ReadOptions& options, FileForm output, ModelFile& file) {
+  Interface& interface = file.interface;
+  interface.fetches = options.fetches;
+  const Graph& graph = file.model->main();
+  Roots roots(graph, interface);
+  for (const TensorName& feed : options.feeds) {
+    // A SavedModel's signatures must still compute what the user may feed.
+    roots.Feed(feed, /*is_optional=*/output == FileForm::kSavedModel);
+  }
+  if (!file.meta) return;
+  MetaGraph& meta = *file.meta;
+  const bool writes_meta = output == FileForm::kMetaGraph || output == FileForm::kSavedModel;
+
+  if (!options.fetches.empty() && output != FileForm::kSavedModel) {
+    if (!options.output.empty()) DropObjects(meta);
+    if (writes_meta) KeepFetchedSignatures(file, roots);
+    // A file's name is often a Const. If the fetches need it, a loader will still feed it.
+    const std::vector<bool> needed = NeededBy(options.fetches, graph);
+    VisitNames(meta, options.freeze, [&](absl::string_view name, Mention mention) {
+      const Node node = graph.Find(TensorName::Parse(name).node);
+      if (mention == Mention::kFed && node && needed[node.id()]) roots.MayFeed(name);
+      return true;
+    });
+    return;
+  }
+
+  const bool initialization_only = options.freeze || !writes_meta;
+  if (initialization_only && !options.output.empty()) DropObjects(meta);
+  if (options.freeze) meta.signatures.erase(std::string(kTrainOpSignature));
+  for (const auto& [name, signature] : meta.signatures) {
+    const bool is_op = name == kInitOpSignature || name == kTrainOpSignature;
+    for (const std::string& tensor : TensorsOf(signature.inputs)) roots.MayFeed(tensor);
+    for (const std::string& tensor : TensorsOf(signature.outputs)) {
+      is_op ? roots.Keep(tensor) : roots.Fetch(tensor);
+    }
+  }
+  VisitNames(meta, initialization_only, [&](absl::string_view name, Mention mention) {
+    if (mention == Mention::kFed) roots.MayFeed(name);
+    if (mention != Mention::kListed) roots.Keep(name);
+    return true;
+  });
+  if (initialization_only) return;
+  for (const std::string& constant : UsesOf(meta.object_graph).constants) roots.Keep(constant);
+  KeepFunctions(meta, *file.model, interface);
+}
+
+}  // namespace grapnel
