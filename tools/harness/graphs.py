@@ -1,8 +1,10 @@
 """Reads and writes graphs, and answers what is in one."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from google.protobuf import text_format
 
@@ -45,6 +47,20 @@ def is_channels_first(node: tf.NodeDef) -> bool:
     return "data_format" in node.attr and node.attr["data_format"].s in CHANNELS_FIRST
 
 
+def called_functions(callers: Iterable[tf.NodeDef], functions: Mapping[str, Any]) -> list[Any]:
+    """The functions that the nodes call, directly or through other functions."""
+    found = {}
+    pending = list(callers)
+    while pending:
+        node = pending.pop()
+        named = [f.name for attr in node.attr.values() for f in (attr.func, *attr.list.func)]
+        for name in (node.op, *named):
+            if name in functions and name not in found:
+                found[name] = functions[name]
+                pending += functions[name].node_def
+    return list(found.values())
+
+
 class Graph:
     """A GraphDef as a test sees it. All counts cover the bodies of functions too."""
 
@@ -73,16 +89,8 @@ class Graph:
     def loop_ops(self) -> Counter[str]:
         """The ops that run once per iteration: in v1 frames, and in whatever a While calls."""
         inside = self._nodes_in_frames()
-        functions = dict(self.functions)
         callers = inside + self.find("While", "StatelessWhile")
-        while callers:
-            node = callers.pop()
-            called = [f.name for attr in node.attr.values() for f in (attr.func, *attr.list.func)]
-            for name in (node.op, *called):
-                if name in functions:
-                    body = list(functions.pop(name).node_def)
-                    inside += body
-                    callers += body
+        inside += [n for f in called_functions(callers, self.functions) for n in f.node_def]
         return Counter(node.op for node in inside)
 
     def _nodes_in_frames(self) -> list[tf.NodeDef]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.backend import tf
-from harness.graphs import load_graph
+from harness.graphs import Graph, load_graph
 from harness.respell import runnable_on_cpu
 
 Feeds = Mapping[str, Any]
@@ -17,6 +17,15 @@ def session_config() -> tf.ConfigProto:
     config.graph_options.rewrite_options.disable_meta_optimizer = True
     config.graph_options.optimizer_options.opt_level = tf.OptimizerOptions.L0
     return config
+
+
+def as_written(graph: tf.GraphDef, respell: bool) -> tf.GraphDef:
+    """A copy that a CPU runs. A PartitionedCall has its own configuration, with Grappler on."""
+    result = runnable_on_cpu(graph, respell)
+    for node in Graph(result).find("PartitionedCall", "StatefulPartitionedCall"):
+        node.attr["config"].s = b""
+        node.attr["config_proto"].s = session_config().SerializeToString()
+    return result
 
 
 def run(
@@ -33,7 +42,7 @@ def run(
             tf.saved_model.loader.load(session, ["serve"], str(graph), clear_devices=True)
         else:
             graph_def = load_graph(graph) if isinstance(graph, Path) else graph
-            tf.import_graph_def(runnable_on_cpu(graph_def, respell), name="")
+            tf.import_graph_def(as_written(graph_def, respell), name="")
         for op in init:
             session.run(op)
         return [session.run(list(fetch), dict(feeds)) for feeds in runs]

@@ -21,11 +21,14 @@ def random_array(shape: Sequence[int], dtype: Any = np.float32, seed: int = 0) -
     return np.asarray(rng.uniform(-1, 1, shape) + imaginary).astype(dtype)
 
 
-def difference(wanted: Any, got: Any, tolerance: float = TOLERANCE) -> str | None:
+def difference(
+    wanted: Any, got: Any, tolerance: float = TOLERANCE, least_scale: float = 0
+) -> str | None:
     """How two tensors differ, or None.
 
-    Floats may differ by the tolerance times the tensor's largest finite magnitude. NaNs and
-    infinities must be in the same places. With no tolerance, the signs of zeros must agree too.
+    Floats may differ by the tolerance times the tensor's largest finite magnitude, or times
+    `least_scale` if that is more. NaNs and infinities must be in the same places. With no
+    tolerance, the signs of zeros must agree too.
     """
     wanted, got = np.asarray(wanted), np.asarray(got)
     if wanted.dtype.kind == "S" and got.dtype.kind == "S":  # The length is part of NumPy's type.
@@ -36,7 +39,9 @@ def difference(wanted: Any, got: Any, tolerance: float = TOLERANCE) -> str | Non
         wide = np.complex128 if wanted.dtype.kind == "c" else np.float64
         a, b = wanted.astype(wide), got.astype(wide)
         with np.errstate(all="ignore"):
-            limit = tolerance and tolerance * np.abs(a[np.isfinite(a)]).max(initial=0) + 1e-9
+            limit = (
+                tolerance and tolerance * np.abs(a[np.isfinite(a)]).max(initial=least_scale) + 1e-9
+            )
             same = (a == b) | (np.abs(a - b) <= limit)
         if not tolerance and wide is np.float64:
             same &= np.signbit(a) == np.signbit(b)

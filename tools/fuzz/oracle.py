@@ -1,0 +1,136 @@
+"""Decides whether Grapnel gets a program right."""
+
+import contextlib
+import faulthandler
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fuzz.builder import RUNS
+from fuzz.program import Program
+from harness import load_graph, save_graph, tf
+from harness.command import GRAPNEL, interface_flags
+from harness.runtime import as_written, session_config
+from harness.values import TOLERANCE, difference
+
+# isort: split
+from tensorflow.core.protobuf.config_pb2 import CallableOptions
+from tensorflow.python.client import pywrap_tf_session as c_api
+from tensorflow.python.framework import c_api_util
+
+SECONDS_TO_HANG = 30
+
+Results = list[list[Any]]
+
+
+@dataclass
+class Fault(Exception):
+    """`kind` is what the reducer keeps the same."""
+
+    kind: str
+    detail: str
+    flags: Sequence[str] = ()
+
+
+@contextlib.contextmanager
+def _watchdog() -> Iterator[None]:
+    """Ends the process on an endless v1 loop, which a session's timeout does not always stop."""
+    faulthandler.dump_traceback_later(SECONDS_TO_HANG, exit=True)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+@_watchdog()
+def execute(graph_def: tf.GraphDef, program: Program, bound: bool = False) -> Results:
+    """As harness.run, but without a Python object for each node, which would double the cost."""
+    config = session_config()
+    config.inter_op_parallelism_threads = config.intra_op_parallelism_threads = 1
+    graph, options = tf.Graph(), c_api_util.ScopedTFImportGraphDefOptions()
+    content = as_written(graph_def, respell=True).SerializeToString()
+    with graph._c_graph.get() as c_graph, c_api_util.tf_buffer(content) as buffer:
+        c_api_util.ScopedTFImportGraphDefResults(
+            c_api.TF_GraphImportGraphDefWithResults(c_graph, buffer, options.options)
+        )
+    feeds = {k: v for k, v in program.feeds.items() if not (bound and k in program.settings)}
+    with tf.Session(graph=graph, config=config) as session:
+        if program.init:
+            session._make_callable_from_options(CallableOptions(target=program.init))()
+        step = session._make_callable_from_options(CallableOptions(feed=feeds, fetch=program.fetch))
+        # A kernel may overwrite a feed's buffer, so each run gets copies.
+        inputs = [[np.array(runs[run]) for runs in feeds.values()] for run in range(RUNS)]
+        return [[np.asarray(value) for value in step(*values)] for values in inputs]
+
+
+def _compare(program: Program, expected: Results, actual: Results) -> None:
+    for run, pair in enumerate(zip(expected, actual, strict=True)):
+        for (name, exact), wanted, got in zip(program.fetch.items(), *pair, strict=True):
+            if (
+                wanted.shape == got.shape
+                and wanted.dtype == got.dtype
+                and wanted.tobytes() == got.tobytes()
+            ):
+                continue
+            # Inexact values are built from terms of about 1, so their rounding errors are too.
+            found = difference(wanted, got, 0 if exact else TOLERANCE, least_scale=1)
+            if found:
+                raise Fault("wrong value", f"{name}, run {run}: {found}")
+
+
+def command_flags(program: Program, bind: bool = True) -> list[str]:
+    feeds = [name for name in program.feeds if name not in program.settings]
+    settings = [f"--set={name}={value}" for name, value in program.settings.items() if bind]
+    return interface_flags([*program.fetch, *program.init], feeds) + settings
+
+
+def run_grapnel(source: Path, output: Path, flags: Sequence[str]) -> str:
+    """What it printed. Only the report can tell of an undone pass for certain."""
+    report = output.with_suffix(".json")
+    command = [str(GRAPNEL), "optimize", str(source), "-o", str(output), f"--report={report}"]
+    try:
+        done = subprocess.run(
+            [*command, *flags], capture_output=True, text=True, timeout=SECONDS_TO_HANG
+        )
+    except subprocess.TimeoutExpired:
+        raise Fault("hang", f"no end after {SECONDS_TO_HANG} seconds") from None
+    if done.returncode != 0:
+        raise Fault(f"exit {done.returncode}", done.stderr[-1500:])
+    if '"rolled_back"' in report.read_text():
+        raise Fault("undone pass", done.stderr[-1500:])
+    return done.stdout + done.stderr
+
+
+def find_fault(
+    program: Program, modes: Sequence[Sequence[str]], stable: bool = True
+) -> Fault | None:
+    """The first fault under any of the sets of flags. Raises OpError if the input does not run."""
+    expected = execute(program.graph, program)
+    checked = set()
+    with tempfile.TemporaryDirectory() as folder:
+        source = save_graph(program.graph, Path(folder) / "in.pb")
+        output, again = source.with_name("out.pb"), source.with_name("again.pb")
+        for flags in modes:
+            try:
+                run_grapnel(source, output, [*command_flags(program), *flags])
+                content = output.read_bytes()
+                if content not in checked:
+                    checked.add(content)
+                    try:
+                        actual = execute(load_graph(output), program, bound=True)
+                    except tf.errors.OpError as error:
+                        raise Fault("output does not run", error.message[:1000]) from None
+                    _compare(program, expected, actual)
+                if stable:
+                    log = run_grapnel(output, again, [*command_flags(program, bind=False), *flags])
+                    if again.read_bytes() != content:
+                        raise Fault("not idempotent", log[-1000:])
+            except Fault as fault:
+                fault.flags = flags
+                return fault
+    return None
