@@ -1,5 +1,6 @@
 #include "analysis/deadness.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -330,6 +331,24 @@ Deadness::Deadness(const Graph& graph, const Interface& interface)
 Condition Deadness::Live(Output tensor) {
   const auto special = live_.find(tensor);
   return special != live_.end() ? special->second : Runs(tensor.node);
+}
+
+int Deadness::Nesting(Condition condition, int depth) {
+  constexpr int kMaxNesting = 200;
+  if (condition == kAlways || condition == kNever) return 0;
+  if (depth >= kMaxNesting) return -1;
+  if (const auto [known, is_new] = nesting_.try_emplace(condition.id, -1); !is_new) {
+    return known->second;
+  }
+  const Conditions::Decision decision = conditions_.Decide(condition);
+  if (decision.atom.kind != Atom::Kind::kTrue || decision.atom.depth > 0) return -1;
+  int deepest = 0;
+  for (const Condition part : {decision.if_false, decision.if_true, Live(decision.atom.tensor)}) {
+    const int nesting = Nesting(part, depth + 1);
+    if (nesting < 0 || nesting >= kMaxNesting) return -1;
+    deepest = std::max(deepest, nesting);
+  }
+  return nesting_[condition.id] = deepest + 1;
 }
 
 Condition Deadness::Runs(Node node) {

@@ -28,15 +28,22 @@ class Deadness {
   // When the node runs, and so when its outgoing control edges are live.
   Condition Runs(Node node);
 
+  // Whether a graph can compute the condition from predicates, and in turn when those are live.
+  bool IsComputable(Condition condition) { return Nesting(condition, 0) >= 0; }
+
   Conditions& conditions() { return conditions_; }
 
  private:
   class Solver;
 
+  int Nesting(Condition condition, int depth);
+
   Conditions conditions_;
   std::vector<Condition> runs_;  // By id.
   // The tensors that are not simply live when their node runs.
   absl::flat_hash_map<Output, Condition> live_;
+  // By condition: how deep its computation nests, or -1 if there is none.
+  absl::flat_hash_map<Bdd::Id, int> nesting_;
 };
 
 }  // namespace grapnel

@@ -1,13 +1,18 @@
 #include "analysis/verifier.h"
 
+#include <optional>
 #include <utility>
 
 #include <absl/algorithm/container.h>
 
 #include "analysis/checks/checks.h"
+#include "analysis/needed_part.h"
+#include "analysis/shapes.h"
 
 namespace grapnel {
 namespace {
+
+bool IsError(const Diagnostic& diagnostic) { return diagnostic.severity == Severity::kError; }
 
 void CheckStructure(const Graph& graph, Findings& findings) {
   const NodeSurvey survey = CheckNodes(graph, graph.nodes(), findings);
@@ -15,15 +20,78 @@ void CheckStructure(const Graph& graph, Findings& findings) {
   CheckLoops(graph, survey, findings);
 }
 
+// By id, the nodes with one of these errors and all that come after them.
+std::vector<bool> FindBroken(const Graph& graph, absl::Span<const Diagnostic> diagnostics) {
+  std::vector<bool> is_broken(graph.id_limit());
+  std::vector<Node> pending;
+  const auto add = [&](Node node) {
+    if (!node || is_broken[node.id()]) return;
+    is_broken[node.id()] = true;
+    pending.push_back(node);
+  };
+  for (const Diagnostic& diagnostic : diagnostics) {
+    if (IsError(diagnostic)) add(graph.Find(diagnostic.nodes.front()));
+  }
+  while (!pending.empty()) {
+    const Node node = pending.back();
+    pending.pop_back();
+    for (const Input reader : node.readers()) add(reader.node);
+    absl::c_for_each(node.control_readers(), add);
+  }
+  return is_broken;
+}
+
+Findings CheckModel(const Model& model, const Interface& interface) {
+  Findings findings(/*wants_warnings=*/true);
+  std::optional<Shapes> inferred;
+  const auto shapes = [&]() -> Shapes& {
+    return inferred ? *inferred : inferred.emplace(model, interface);
+  };
+  for (const Graph* graph : model.graphs()) {
+    const size_t earlier = findings.so_far().size();
+    CheckStructure(*graph, findings);
+    const std::vector<bool> is_broken = FindBroken(*graph, findings.so_far().subspan(earlier));
+    std::vector<Node> sound = graph->nodes();
+    std::erase_if(sound, [&](Node node) { return is_broken[node.id()]; });
+    CheckFetches(*graph, interface, is_broken, findings);
+    CheckSummaries(sound, shapes, findings);
+    CheckDeclaredShapes(sound, shapes, findings);
+    CheckColocations(*graph, findings);
+  }
+  return findings;
+}
+
+// The others stop the import of the graph.
+bool ShowsOnlyInARun(const Diagnostic& error) {
+  return !error.function.empty() || error.code == "frame-mismatch" || error.code == "bad-loop" ||
+         error.code == "bad-constant" || error.code == "bad-call";
+}
+
+void SoftenUnneeded(std::vector<Diagnostic>& diagnostics, const Model& model,
+                    const Interface& interface) {
+  if (absl::c_none_of(diagnostics, IsError)) return;
+  const NeededPart needed(model, interface);
+  for (Diagnostic& diagnostic : diagnostics) {
+    if (!IsError(diagnostic) || !ShowsOnlyInARun(diagnostic) || needed.Holds(diagnostic)) continue;
+    diagnostic.severity = Severity::kWarning;
+    diagnostic.message += "\nNo fetch needs this part, so TensorFlow may run the rest.";
+  }
+}
+
 }  // namespace
 
-std::vector<Diagnostic> Verify(const Model& model, const Interface& /*interface*/) {
-  Findings findings(/*wants_warnings=*/true);
-  for (const Graph* graph : model.graphs()) CheckStructure(*graph, findings);
+std::vector<Diagnostic> Verify(const Model& model, const Interface& interface) {
+  std::vector<Diagnostic> diagnostics = CheckModel(model, interface).Take();
+  absl::c_stable_partition(diagnostics, IsError);
+  return diagnostics;
+}
+
+std::vector<Diagnostic> Audit(const Model& model, const Interface& interface) {
+  Findings findings = CheckModel(model, interface);
+  for (const Graph* graph : model.graphs()) CheckWeights(*graph, findings);
   std::vector<Diagnostic> diagnostics = std::move(findings).Take();
-  absl::c_stable_partition(diagnostics, [](const Diagnostic& diagnostic) {
-    return diagnostic.severity == Severity::kError;
-  });
+  SoftenUnneeded(diagnostics, model, interface);
+  absl::c_stable_partition(diagnostics, IsError);
   return diagnostics;
 }
 

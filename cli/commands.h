@@ -8,6 +8,8 @@ namespace grapnel {
 
 std::function<ExitCode()> DefineOptimize(Flags& flags);
 
+std::function<ExitCode()> DefineVerify(Flags& flags);
+
 std::function<ExitCode()> DefineSort(Flags& flags);
 
 std::function<ExitCode()> DefinePasses(Flags& flags);

@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
         {
             {"optimize", "Rewrite a model into a faster one with the same results.",
              grapnel::DefineOptimize},
+            {"verify", "List the faults of a model, with their causes.", grapnel::DefineVerify},
             {"sort", "Write a graph with its nodes in topological order.", grapnel::DefineSort},
             {"passes", "List the optimization passes.", grapnel::DefinePasses},
         },

@@ -146,6 +146,10 @@ std::function<ExitCode()> DefineOptimize(Flags& flags) {
   flags.List("--disable", "A,B", options.disable, "Leave these passes out.", true);
   flags.Switch("--fast-math", options.fast_math,
                "Allow rewrites that change floating-point results.");
+  flags.Switch("--repair", options.repair,
+               "Mend dead merged summaries, nodes on back edges and stale annotations.");
+  flags.List("--watch", "REGEX", options.watches,
+             "Add a probe of statistics to each tensor that matches. May be repeated.");
   flags.Count("--max-fold-bytes", values->max_fold_bytes,
               absl::StrCat("How many bytes folding one op may add. The default is ",
                            options.max_fold_bytes, "."));

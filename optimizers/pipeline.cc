@@ -8,6 +8,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "analysis/needed_part.h"
 #include "analysis/roots.h"
 #include "analysis/suggest.h"
 #include "analysis/verifier.h"
@@ -15,6 +16,8 @@
 #include "optimizers/pass_context.h"
 #include "optimizers/pass_runner.h"
 #include "optimizers/passes.h"
+#include "optimizers/probes.h"
+#include "optimizers/repair/repair.h"
 
 namespace grapnel {
 namespace {
@@ -54,18 +57,8 @@ absl::StatusOr<std::vector<Pass>> SelectPasses(const OptimizeOptions& options) {
 void KeepOnlyNeeded(std::vector<Diagnostic>& diagnostics, const Model& model,
                     const Interface& interface) {
   if (diagnostics.empty()) return;
-  const Graph& graph = model.main();
-  const std::vector<bool> needed = Upstream(graph, NamedNodes(graph, interface));
-  std::vector<Node> nodes = graph.nodes();
-  std::erase_if(nodes, [&](Node node) { return !needed[node.id()]; });
-  const auto functions = NeededFunctions(model, interface, nodes);
-  std::erase_if(diagnostics, [&](const Diagnostic& diagnostic) {
-    if (!diagnostic.function.empty()) {
-      return !functions.contains(model.FindFunction(diagnostic.function));
-    }
-    const Node node = diagnostic.nodes.empty() ? Node() : graph.Find(diagnostic.nodes[0]);
-    return node && !needed[node.id()];
-  });
+  const NeededPart needed(model, interface);
+  std::erase_if(diagnostics, [&](const Diagnostic& found) { return !needed.Holds(found); });
 }
 
 bool IsEmpty(const Interface& interface) {
@@ -85,6 +78,8 @@ absl::StatusOr<OptimizeResult> Optimize(Model& model, Interface interface,
     interface.fetches = GuessFetches(model.main());
     interface.fetches_are_guessed = true;
   }
+
+  if (options.repair) result.repairs = Repair(model, interface);
 
   BoundInputs inputs(model, interface);
   if (absl::Status bound = inputs.Bind(options); !bound.ok()) return bound;
@@ -106,6 +101,10 @@ absl::StatusOr<OptimizeResult> Optimize(Model& model, Interface interface,
   }
 
   if (!result.refused) {
+    absl::StatusOr<Probes> probes = AddProbes(model, interface, options.watches);
+    if (!probes.ok()) return probes.status();
+    result.probes = std::move(probes->tensors);
+    result.unprobed = std::move(probes->refusals);
     PassContext context(model, interface, options, result);
     RunPasses(context, *passes);
   }

@@ -59,6 +59,7 @@ struct OptimizeResult {
   LayoutFindings layout;
   std::vector<std::string> repairs;
   std::vector<std::string> probes;  // The tensors that `--watch` added.
+  std::vector<std::string> unprobed;  // Why it passed over others.
   int64_t rewrites = 0;
   std::string last_rewrite;  // "pass at node", for `--max-rewrites`.
 

@@ -73,6 +73,7 @@ std::string OptimizeReportAsJson(const OptimizeResult& result, FileSizes sizes) 
       {"layout", LayoutAsJson(result.layout)},
       {"repairs", result.repairs},
       {"probes", result.probes},
+{"unprobed", result.unprobed},
   });
 }
 

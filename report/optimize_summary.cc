@@ -89,6 +89,9 @@ std::string OptimizeRemarks(const OptimizeResult& result) {
     absl::StrAppend(&text, "note: without --fetch, the outputs are the nodes that nothing reads:\n",
                     Listed(names));
   }
+  for (const std::string& line : result.unprobed) {
+    absl::StrAppend(&text, "note: ", Printable(line), "\n");
+  }
   for (const PassResult& pass : result.passes) {
     if (pass.status != PassResult::Status::kRolledBack) continue;
     absl::StrAppend(&text, "warning: the pass '", pass.name,

@@ -22,7 +22,7 @@ using Kind = AttrValue::Kind;
 // The GraphDef version of the TensorFlow that the table of signatures was taken from.
 constexpr int kSignaturesProducer = 2129;
 // The last element type that it has.
-constexpr int kLastKnownType = 32;
+constexpr int kLastKnownType = 30;
 
 // As a signature spells it. "list" for an empty list, which fits any list type.
 absl::string_view KindOf(const AttrValue& value) {

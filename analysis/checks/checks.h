@@ -4,10 +4,13 @@
 
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/types/span.h>
 
 #include "analysis/checks/findings.h"
+#include "analysis/shapes.h"
 #include "graph_view/graph.h"
+#include "graph_view/interface.h"
 
 namespace grapnel {
 
@@ -23,5 +26,18 @@ NodeSurvey CheckNodes(const Graph& graph, absl::Span<const Node> nodes, Findings
 void CheckCycles(const Graph& graph, const NodeSurvey& survey, Findings& findings);
 // Frames and the structure of v1 loops.
 void CheckLoops(const Graph& graph, const NodeSurvey& survey, Findings& findings);
+
+// The checks below are too slow to run after every pass. `shapes` infers when it is first called.
+using LazyShapes = absl::FunctionRef<Shapes&()>;
+
+void CheckColocations(const Graph& graph, Findings& findings);
+void CheckWeights(const Graph& graph, Findings& findings);
+// `sound` are the nodes of one graph that have no error and come after none.
+void CheckDeclaredShapes(absl::Span<const Node> sound, LazyShapes shapes, Findings& findings);
+void CheckSummaries(absl::Span<const Node> sound, LazyShapes shapes, Findings& findings);
+// The fetches of the main graph, or the results of a function. `is_broken` says by id which nodes
+// have an error or come after one.
+void CheckFetches(const Graph& graph, const Interface& interface,
+                  const std::vector<bool>& is_broken, Findings& findings);
 
 }  // namespace grapnel

@@ -28,6 +28,7 @@ class Findings {
   // The same message for more nodes only adds them to the first warning.
   void WarnOnce(absl::string_view code, Node node, std::string message);
 
+  absl::Span<const Diagnostic> so_far() const { return diagnostics_; }
   std::vector<Diagnostic> Take() &&;
 
  private:

@@ -154,12 +154,10 @@ class LoopChecker {
     if (!first || is_excused(first)) {
       first = node;
     } else if (frame != Frames::kRoot && !is_excused(node)) {
-      // It is an error only for a run that needs both.
-      findings_.Warn("bad-loop", {node, first},
-                     absl::StrCat(FrameName(frame), " has more than one LoopCond: ",
-                                  MentionAll({first, node}),
-                                  "\nA run that needs both fails. If these are two loops, give "
-                                  "each its own frame_name."));
+      findings_.Error("bad-loop", {node, first},
+                      absl::StrCat(FrameName(frame), " has more than one LoopCond: ",
+                                   MentionAll({first, node}),
+                                   "\nIf these are two loops, give each its own frame_name."));
     }
   }
 

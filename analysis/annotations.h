@@ -1,0 +1,22 @@
+#pragma once
+
+// The attributes that describe a node rather than define it, and that edits leave out of date.
+
+#include <string>
+#include <vector>
+
+#include <absl/strings/string_view.h>
+
+#include "analysis/shapes.h"
+#include "graph_view/node.h"
+
+namespace grapnel {
+
+// The names in the node's `_class` that no node has.
+std::vector<absl::string_view> DanglingColocations(Node node);
+
+inline bool DeclaresShapes(Node node) { return node.attrs().Find("_output_shapes") != nullptr; }
+// What is wrong with the node's `_output_shapes`, to follow its name. Empty if nothing is.
+std::string StaleShapes(Node node, Shapes& shapes);
+
+}  // namespace grapnel

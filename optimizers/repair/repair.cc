@@ -1,0 +1,14 @@
+#include "optimizers/repair/repair.h"
+
+namespace grapnel {
+
+std::vector<std::string> Repair(Model& model, const Interface& interface) {
+  std::vector<std::string> log;
+  // First, since shapes and deadness do not get around an illegal cycle.
+  for (Graph* graph : model.graphs()) MoveStrayNodes(*graph, log);
+  MendAnnotations(model, interface, log);
+  MendMergedSummaries(model.main(), interface, log);
+  return log;
+}
+
+}  // namespace grapnel
