@@ -95,7 +95,7 @@ TEST(DeadnessTest, SeesThroughLogic) {
   )");
   EXPECT_EQ(live["a:1"], "when 'p' is false, or when 'q' is true");
   EXPECT_EQ(live["b:1"], "never");
-  EXPECT_EQ(live["c:1"], "when 'q' is true and 'p' is true");
+  EXPECT_EQ(live["c:1"], "when 'p' is true and 'q' is true");
 }
 
 TEST(DeadnessTest, AssumesNothingOfAFeed) {

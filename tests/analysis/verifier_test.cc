@@ -189,8 +189,9 @@ TEST(VerifierTest, ChecksFunctionsAndTheirCalls) {
     surplus = PartitionedCall(x, x) {f: twice, Tout: [float]}
     result = PartitionedCall(x) {f: twice, Tout: [int32]}
     absent = PartitionedCall(x) {f: thrice, Tout: [float]}
-    function twice(a: float) -> (sum) {
+    function twice(a: float) -> (y) {
       sum = AddV2(a, a) {T: int32}
+      y = Cast(sum) {DstT: float}
     }
   )");
   EXPECT_THAT(
