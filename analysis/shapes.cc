@@ -1,13 +1,16 @@
 #include "analysis/shapes.h"
 
+#include <iterator>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include <absl/algorithm/container.h>
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "analysis/phantoms.h"
 #include "analysis/shapes/container_flow.h"
 #include "analysis/shapes/container_sets.h"
 #include "analysis/shapes/fact_flow.h"
@@ -24,11 +27,12 @@ constexpr int kMaxLateOutputs = 4096;
 
 class Shapes::Inference {
  public:
-  Inference(const Model& model, const Interface& interface) : flow_(model) {
+  Inference(const Model& model, const Interface& interface, absl::Span<const Phantom> ignored)
+      : flow_(model) {
     std::vector<int> exposed = ApplyInterface(model.main(), interface);
     const std::vector<int> open_ends = LinkFunctions(model, interface, flow_);
     exposed.insert(exposed.end(), open_ends.begin(), open_ends.end());
-    LinkMerges();
+    LinkMerges(ignored);
     container_flow_.emplace(flow_, FindContainerSets(flow_, exposed));
     Solve();
     for (const ContainerSets::Set& set : container_flow_->sets().sets) {
@@ -47,6 +51,22 @@ class Shapes::Inference {
     const int set = slot == FactFlow::kNoSlot ? -1 : container_flow_->sets().SetOf(slot);
     return set < 0 ? nullptr : &containers_[set];
   }
+
+  std::vector<Phantom> FindPhantoms(const Interface& interface) const {
+    std::vector<Phantom> phantoms;
+    for (absl::Span<const Node> rest = merges_; !rest.empty();) {
+      size_t count = 1;
+      while (count < rest.size() && &rest[count].graph() == &rest.front().graph()) ++count;
+      absl::c_move(grapnel::FindPhantoms(
+                       rest.first(count), interface,
+                       [this](Output tensor) -> const Shape& { return Lookup(tensor).shape; }),
+                   std::back_inserter(phantoms));
+      rest.remove_prefix(count);
+    }
+    return phantoms;
+  }
+
+  void Overrule(Output tensor, const Facts& facts) { flow_.Overrule(flow_.SlotOf(tensor), facts); }
 
  private:
   // Returns the slots that the model's users reach.
@@ -68,13 +88,19 @@ class Shapes::Inference {
     return exposed;
   }
 
-  void LinkMerges() {
+  void LinkMerges(absl::Span<const Phantom> phantoms) {
+    absl::flat_hash_set<std::pair<Node, int>> ignored;
+    for (const Phantom& phantom : phantoms)
+      ignored.emplace(phantom.input.node, phantom.input.index);
     for (const Node node : flow_.nodes()) {
       if (node.role() != Role::kMerge) continue;
+      merges_.push_back(node);
       flow_.MakeCells(node);
       flow_.Widen(flow_.SlotOf(node.output(1)), {Shape::Scalar()});
       const int merged = flow_.SlotOf(node.output(0));
-      for (const Output input : node.inputs()) flow_.AddLink(flow_.SlotOf(input), merged);
+      for (int i = 0; i < node.num_inputs(); ++i) {
+        if (!ignored.contains({node, i})) flow_.AddLink(flow_.SlotOf(node.input(i)), merged);
+      }
     }
   }
 
@@ -121,13 +147,22 @@ class Shapes::Inference {
   }
 
   FactFlow flow_;
+  std::vector<Node> merges_;  // Graph by graph.
   std::optional<ContainerFlow> container_flow_;
   std::vector<Container> containers_;
   absl::flat_hash_map<Node, std::vector<Facts>> late_;
 };
 
 Shapes::Shapes(const Model& model, const Interface& interface)
-    : inference_(std::make_unique<Inference>(model, interface)) {}
+    : inference_(std::make_unique<Inference>(model, interface, absl::Span<const Phantom>())) {
+  const std::vector<Phantom> phantoms = inference_->FindPhantoms(interface);
+  if (phantoms.empty()) return;
+  auto sharper = std::make_unique<Inference>(model, interface, phantoms);
+  for (const Phantom& phantom : phantoms) {
+    for (const Output carrier : phantom.carriers) sharper->Overrule(carrier, of(carrier));
+  }
+  inference_ = std::move(sharper);
+}
 
 Shapes::~Shapes() = default;
 

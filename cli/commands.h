@@ -12,6 +12,8 @@ std::function<ExitCode()> DefineVerify(Flags& flags);
 
 std::function<ExitCode()> DefineSort(Flags& flags);
 
+std::function<ExitCode()> DefineInspect(Flags& flags);
+
 std::function<ExitCode()> DefinePasses(Flags& flags);
 
 }  // namespace grapnel

@@ -15,6 +15,8 @@ int main(int argc, char** argv) {
              grapnel::DefineOptimize},
             {"verify", "List the faults of a model, with their causes.", grapnel::DefineVerify},
             {"sort", "Write a graph with its nodes in topological order.", grapnel::DefineSort},
+            {"inspect", "Show a model's inputs, outputs, loops, ops and shapes.",
+             grapnel::DefineInspect},
             {"passes", "List the optimization passes.", grapnel::DefinePasses},
         },
         argc, argv);

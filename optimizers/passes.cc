@@ -1,5 +1,6 @@
 #include "optimizers/passes.h"
 
+#include "optimizers/case_dummies.h"
 #include "optimizers/prune.h"
 
 namespace grapnel {
@@ -8,6 +9,7 @@ absl::Span<const Pass> AllPasses() {
   // clang-format off
   static constexpr Pass kPasses[] = {
       {"prune", "Removes the nodes and functions that the fetches do not need.", Prune},
+      {"case-dummies", "Removes the dummy scalar that hides the shape of an old tf.case.", DropCaseDummies},
       // functions
 
       // branches

@@ -62,6 +62,8 @@ class FactFlow {
   void Widen(int cell, const Facts& facts);
 
   void Solve(Transfer transfer);
+  // After Solve. Nothing flows on.
+  void Overrule(int slot, const Facts& facts) { slots_[slot].facts = facts; }
 
  private:
   struct Slot {
