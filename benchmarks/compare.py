@@ -163,7 +163,8 @@ def main() -> None:
             peer[name] = time_grappler(case, args.repeats)
     print(describe_machine())
     print_defaults(cases, peer, args.repeats)
-    print_conversions(cases, peer, args.repeats)
+    if any(name in cases for name in CONVERSIONS):
+        print_conversions(cases, peer, args.repeats)
 
 
 if __name__ == "__main__":

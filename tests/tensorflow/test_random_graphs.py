@@ -1,5 +1,6 @@
 """A short run of the random-graph check. scripts/fuzz makes long ones."""
 
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -8,7 +9,7 @@ import pytest
 
 from fuzz.program import generate
 from harness import Graph
-from harness.command import ROOT
+from harness.command import GRAPNEL, ROOT
 
 
 def fuzz(*args):
@@ -21,6 +22,22 @@ def test_random_graphs_keep_their_values(tmp_path):
     done = fuzz("--count", 400, "--out", tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr[-2000:]
     assert "400 graphs from seed 0: 0 faults" in done.stdout
+
+
+@pytest.mark.eager
+def test_finds_and_reduces_a_planted_fault(tmp_path, monkeypatch):
+    faulty = tmp_path / "faulty"
+    swap = r"s/\x12\x04Tanh/\x12\x04Sinh/g"
+    faulty.write_text(f'#!/bin/sh\n"{GRAPNEL}" "$@" && LC_ALL=C sed -i \'{swap}\' "$4"\n')
+    faulty.chmod(0o755)
+    monkeypatch.setenv("GRAPNEL", str(faulty))
+    done = fuzz("--layout=keep", "--batch=1", "--max-faults=1", "--count=100", "--out", tmp_path)
+    assert done.returncode == 1
+    assert "wrong value" in done.stdout
+    (saved,) = tmp_path.glob("*.pbtxt")
+    assert 'op: "Tanh"' in saved.read_text()
+    before = len(Graph(generate(int(saved.stem)).graph).nodes)
+    assert int(re.search(r"(\d+) nodes", done.stdout)[1]) < before
 
 
 @pytest.mark.eager

@@ -95,5 +95,5 @@ def blame(program: Program, fault: Fault) -> str:
     with tempfile.TemporaryDirectory() as folder:
         source = save_graph(program.graph, Path(folder) / "in.pb")
         log = run_grapnel(source, source.with_name("out.pb"), command_flags(program) + flags(limit))
-    said = " ".join(re.findall(r".*rewrite.*", log))
+    said = " ".join(re.findall(r"Rewrite .*", log))
     return f"first wrong with --max-rewrites {limit}. {said}"
