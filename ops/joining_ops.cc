@@ -42,27 +42,16 @@ void ConcatShape(ShapeContext& c) {
   MovePartialValues(c, first, count);
 }
 
-// Interleaves `count` inputs from `first` on, each cut into as many blocks as lie before `axis`.
-bool EmitJoined(KernelContext& c, int first, int count, const Dims& dims, int axis) {
-  TensorBuilder result(c.input(first).type(), dims);
-  const int64_t blocks = ProductOfDims(dims) == 0 ? 0 : ProductOfDims(dims, 0, axis);
-  for (int64_t block = 0; block < blocks; ++block) {
-    for (int i = first; i < first + count; ++i) {
-      const int64_t run = c.input(i).size() / blocks;
-      result.Append(c.input(i), block * run, run);
-    }
-  }
-  return c.Emit(std::move(result).Finish());
+bool EmitConcatenated(KernelContext& c, absl::Span<const Tensor> parts, int64_t axis) {
+  std::optional<Tensor> result = Concatenated(parts, axis);
+  return result && c.Emit(*std::move(result));
 }
 
 template <bool kAxisFirst>
 bool ConcatKernel(KernelContext& c) {
-  const std::optional<Dims> dims = c.OutputDims();
-  if (!dims) return false;
   const int count = c.num_inputs() - 1;
-  const std::optional<int> axis =
-      NormalizeAxis(c.input(kAxisFirst ? 0 : count).IntAt(0), dims->size());
-  return axis && EmitJoined(c, kAxisFirst ? 1 : 0, count, *dims, *axis);
+  return c.OutputDims() && EmitConcatenated(c, c.inputs().subspan(kAxisFirst ? 1 : 0, count),
+                                            c.input(kAxisFirst ? 0 : count).IntAt(0));
 }
 
 void PackShape(ShapeContext& c) {
@@ -83,9 +72,13 @@ void PackShape(ShapeContext& c) {
 }
 
 bool PackKernel(KernelContext& c) {
-  const std::optional<Dims> dims = c.OutputDims();
-  return dims &&
-         EmitJoined(c, 0, c.num_inputs(), *dims, *NormalizeAxis(c.attr("axis").i(), dims->size()));
+  std::optional<Dims> dims = c.OutputDims();
+  if (!dims) return false;
+  const int axis = *NormalizeAxis(c.attr("axis").i(), dims->size());
+  (*dims)[axis] = 1;
+  std::vector<Tensor> parts;
+  for (const Tensor& input : c.inputs()) parts.push_back(input.Reshaped(*dims));
+  return EmitConcatenated(c, parts, axis);
 }
 
 void SetAll(ShapeContext& c, const Shape& shape) {

@@ -20,6 +20,7 @@ class KernelContext {
   Node node() const { return node_; }
   const AttrValue& attr(absl::string_view name) const { return node_.attr(name); }
   int num_inputs() const { return static_cast<int>(inputs_.size()); }
+  absl::Span<const Tensor> inputs() const { return inputs_; }
   const Tensor& input(int index) const { return inputs_[index]; }
 
   // Whether a dense tensor of this type and shape is within the limit. Ask before allocating.

@@ -6,6 +6,7 @@
 
 #include "ops/dims.h"
 #include "ops/numbers.h"
+#include "ops/shape_context.h"
 
 namespace grapnel {
 
@@ -60,6 +61,26 @@ Tensor Filled(Dims dims, const Tensor& value) {
   const int64_t count = ProductOfDims(dims);
   TensorBuilder result(value.type(), std::move(dims));
   result.AppendRepeated(value, 0, count);
+  return std::move(result).Finish();
+}
+
+std::optional<Tensor> Concatenated(absl::Span<const Tensor> parts, int64_t axis) {
+  const std::optional<int> at = NormalizeAxis(axis, parts.empty() ? 0 : parts[0].rank());
+  if (!at) return std::nullopt;
+  Dims dims = parts[0].dims();
+  int64_t length = 0;
+  for (const Tensor& part : parts) {
+    dims[*at] = part.shape().dim(*at);
+    length = SumOfDims(length, dims[*at]);
+    if (part.dims() != dims || length < 0) return std::nullopt;
+  }
+  dims[*at] = length;
+  TensorBuilder result(parts[0].type(), dims);
+  const int64_t blocks = ProductOfDims(dims) == 0 ? 0 : ProductOfDims(dims, 0, *at);
+  for (int64_t block = 0; block < blocks; ++block) {
+    for (const Tensor& part : parts)
+      result.Append(part, block * (part.size() / blocks), part.size() / blocks);
+  }
   return std::move(result).Finish();
 }
 

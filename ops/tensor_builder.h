@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <absl/functional/function_ref.h>
+#include <absl/types/span.h>
 
 #include "graph_view/tensor.h"
 
@@ -37,6 +38,9 @@ Tensor ZeroOf(DataType type);
 std::optional<Tensor> OneOf(DataType type);
 // A dense tensor that repeats the first element of `value`.
 Tensor Filled(Dims dims, const Tensor& value);
+
+// Empty unless the parts differ only along the axis, which may count from the end.
+std::optional<Tensor> Concatenated(absl::Span<const Tensor> parts, int64_t axis);
 
 // The index along an axis of the source for an index along that axis of the result.
 using AxisMap = absl::FunctionRef<int64_t(int axis, int64_t index)>;

@@ -1,7 +1,11 @@
 #include "optimizers/passes.h"
 
+#include "optimizers/arithmetic/arithmetic.h"
 #include "optimizers/case_dummies.h"
+#include "optimizers/constants/fold_constants.h"
+#include "optimizers/fuse.h"
 #include "optimizers/prune.h"
+#include "optimizers/scales/fold_scales.h"
 
 namespace grapnel {
 
@@ -14,13 +18,16 @@ absl::Span<const Pass> AllPasses() {
 
       // branches
 
-      // fold-constants
+      {"fold-constants", "Evaluates the ops whose results follow from constants and shapes.",
+       FoldConstants},
 
       // cse
 
-      // arithmetic
+      {"arithmetic", "Removes neutral operands, and shortens chains of casts and data movement.",
+       SimplifyArithmetic},
 
-      // fold-scales
+      {"fold-scales", "Moves batch norms, scales, biases and padding into convolutions and MatMuls.",
+       FoldScales},
 
       // loops
 
@@ -29,6 +36,8 @@ absl::Span<const Pass> AllPasses() {
       // layout
 
       // on request
+      {"fuse", "Joins layers into _FusedConv2D and _FusedMatMul, which only TensorFlow runs.", Fuse,
+       Pass::When::kOnRequest, Pass::Stage::kFinal},
   };
   // clang-format on
   return kPasses;

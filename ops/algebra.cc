@@ -1,0 +1,128 @@
+#include "ops/algebra.h"
+
+#include <array>
+#include <initializer_list>
+#include <utility>
+
+#include <absl/algorithm/container.h>
+
+#include "graph_view/model.h"
+#include "ops/numbers.h"
+#include "ops/op_info.h"
+#include "ops/tensor_builder.h"
+
+namespace grapnel {
+namespace {
+
+constexpr int kMaxWalk = 8;
+
+bool IsOneOf(Node node, std::initializer_list<absl::string_view> ops) {
+  return absl::c_linear_search(ops, node.op());
+}
+
+// The bits of precision, a sign aside.
+int Precision(DataType type) {
+  switch (type) {
+    case DataType::kBool:
+      return 1;
+    case DataType::kBfloat16:
+      return 8;
+    case DataType::kHalf:
+      return 11;
+    case DataType::kFloat:
+      return 24;
+    case DataType::kDouble:
+      return 53;
+    default:
+      return 8 * SizeOf(type) - (IsUnsigned(type) ? 0 : 1);
+  }
+}
+
+}  // namespace
+
+std::optional<Tensor> UniformValue(Output tensor, ConstantLookup constant) {
+  for (int step = 0; step < kMaxWalk; ++step) {
+    const Node node = tensor.node;
+    if (const Tensor* value = constant(tensor)) {
+      if (value->size() == 0 || !value->is_uniform()) break;
+      return Filled({}, *value);
+    }
+    if (node.op() == "OnesLike") return OneOf(tensor.type());
+    if (node.op() == "ZerosLike" && OneOf(tensor.type())) return ZeroOf(tensor.type());
+    if (node.op() == "Fill") {
+      tensor = node.input(1);
+    } else if (Is(node, Trait::kReshapes) || IsOneOf(node, {"Tile", "BroadcastTo"})) {
+      tensor = node.input(0);
+    } else {
+      break;
+    }
+  }
+  return std::nullopt;
+}
+
+bool IsNumber(const Tensor& scalar, double number) {
+  return WithWideType(scalar.type(), [&](auto) { return Load<Complex>(scalar, 0) == number; });
+}
+
+std::optional<double> NeutralOperand(Node node, int index) {
+  const DataType type = node.output_type(0);
+  if (Is(node, Trait::kAdds) || IsOneOf(node, {"LogicalOr", "BitwiseOr", "BitwiseXor"})) return 0;
+  if (index == 1 && IsOneOf(node, {"Sub", "LeftShift", "RightShift"})) return 0;
+  // A complex product with one has a part that is zero times infinity.
+  if (IsComplex(type)) return std::nullopt;
+  if (IsOneOf(node, {"Mul", "LogicalAnd"})) return 1;
+  if (index != 1) return std::nullopt;
+  if (Is(node, Trait::kDivides) || IsOneOf(node, {"Pow", "DivNoNan", "MulNoNan"})) return 1;
+  if (IsInteger(type) && IsOneOf(node, {"FloorDiv", "TruncateDiv"})) return 1;
+  return std::nullopt;
+}
+
+absl::string_view NegatedComparison(Node node) {
+  using Pair = std::pair<absl::string_view, absl::string_view>;
+  static constexpr std::array<Pair, 3> kOpposites = {
+      {{"Equal", "NotEqual"}, {"Less", "GreaterEqual"}, {"Greater", "LessEqual"}}};
+  for (const auto& [one, other] : kOpposites) {
+    if (node.op() != one && node.op() != other) continue;
+    if (one != "Equal" && !IsInteger(node.expected_input_type(0))) break;
+    return node.op() == one ? other : one;
+  }
+  return {};
+}
+
+bool IsLossless(DataType from, DataType to) {
+  if (from == to) return true;
+  if (IsFloating(from)) return IsFloating(to) && SizeOf(to) > SizeOf(from);
+  if ((!IsInteger(from) && from != DataType::kBool) || (!IsInteger(to) && !IsFloating(to))) {
+    return false;
+  }
+  const bool can_be_negative = IsInteger(from) && !IsUnsigned(from);
+  return Precision(to) >= Precision(from) && !(can_be_negative && IsUnsigned(to));
+}
+
+ZeroSign EffectOfZeroSign(Input input, ConstantLookup constant) {
+  const Node node = input.node;
+  if (node.op_type().registered_index < 0 || node.role() == Role::kResult ||
+      !FunctionsUsedBy(node).empty()) {
+    return ZeroSign::kSeen;
+  }
+  if (Is(node, Trait::kDivides) || IsOneOf(node, {"FloorDiv", "TruncateDiv", "Xdivy"})) {
+    return input.index == 1 ? ZeroSign::kSeen : ZeroSign::kPassedOn;
+  }
+  if (IsOneOf(node, {"Reciprocal", "Inv", "Rsqrt", "Pow", "Atan2", "Angle", "Complex", "Digamma",
+                     "SqrtGrad", "NextAfter", "Bitcast", "AsString", "StringFormat",
+                     "SerializeTensor", "Fingerprint"})) {
+    return ZeroSign::kSeen;
+  }
+  if (Is(node, Trait::kAdds)) {
+    const std::optional<Tensor> other = UniformValue(node.input(1 - input.index), constant);
+    if (other && !IsNumber(*other, 0)) return ZeroSign::kIgnored;
+  }
+  const bool ignores =
+      Is(node, Trait::kMatMul) || Is(node, Trait::kConvolution) || Is(node, Trait::kBatchNorm) ||
+      Is(node, Trait::kReadsShapeOnly) || node.output_type(0) == DataType::kBool ||
+      IsOneOf(node, {"Abs", "Square", "SquaredDifference", "Exp", "Log", "Cos", "Sigmoid",
+                     "Softplus", "Softmax", "LogSoftmax", "ArgMax", "ArgMin"});
+  return ignores ? ZeroSign::kIgnored : ZeroSign::kPassedOn;
+}
+
+}  // namespace grapnel

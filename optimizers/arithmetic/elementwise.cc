@@ -1,0 +1,194 @@
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include <absl/container/flat_hash_set.h>
+
+#include "ops/algebra.h"
+#include "ops/kernel.h"
+#include "ops/op_info.h"
+#include "optimizers/arithmetic/rules.h"
+
+namespace grapnel {
+namespace {
+
+// Whether an op further on may turn the sign of a zero in the node's result into another number.
+bool ZeroSignMayMatter(Rewriter& rewriter, Node node) {
+  constexpr int kMaxEdges = 256;
+  const auto constant = [&](Output tensor) { return rewriter.constant(tensor); };
+  absl::flat_hash_set<Node> seen;
+  std::vector<Node> stack = {node};
+  for (int edges = 0; !stack.empty();) {
+    const Node top = stack.back();
+    stack.pop_back();
+    if ((edges += top.num_readers()) > kMaxEdges) return true;
+    for (const Input reader : top.readers()) {
+      const ZeroSign effect = EffectOfZeroSign(reader, constant);
+      if (effect == ZeroSign::kSeen) return true;
+      if (effect == ZeroSign::kPassedOn && seen.insert(reader.node).second)
+        stack.push_back(reader.node);
+    }
+  }
+  return false;
+}
+
+// Adding +0, or subtracting -0, turns -0 into +0.
+bool MayDropZero(Rewriter& rewriter, Node node, const Tensor& zero) {
+  if (!IsFloating(zero.type()) && !IsComplex(zero.type())) return true;
+  const bool is_exact =
+      IsFloating(zero.type()) && std::signbit(zero.DoubleAt(0)) != (node.op() == "Sub");
+  return is_exact || rewriter.options().fast_math || !ZeroSignMayMatter(rewriter, node);
+}
+
+bool DropNeutralOperand(Rewriter& rewriter, Node node) {
+  for (const int index : {1, 0}) {
+    const std::optional<double> neutral = NeutralOperand(node, index);
+    const std::optional<Tensor> value =
+        neutral ? UniformOf(rewriter, node.input(index)) : std::nullopt;
+    const Output kept = node.input(1 - index);
+    if (value && IsNumber(*value, *neutral) && Absorbs(rewriter, kept, node.input(index)) &&
+        (*neutral != 0 || MayDropZero(rewriter, node, *value))) {
+      return rewriter.Forward(node.output(), kept);
+    }
+  }
+  return false;
+}
+
+bool DropZeroBias(Rewriter& rewriter, Node node) {
+  const std::optional<Tensor> bias = UniformOf(rewriter, node.input(1));
+  return bias && IsNumber(*bias, 0) && MayDropZero(rewriter, node, *bias) &&
+         rewriter.Forward(node.output(), node.input(0));
+}
+
+bool DropZeroTerms(Rewriter& rewriter, Node sum) {
+  std::vector<Output> terms;
+  std::optional<Tensor> zero;
+  for (const Output term : sum.inputs()) {
+    const std::optional<Tensor> value = UniformOf(rewriter, term);
+    if (!value || !IsNumber(*value, 0)) {
+      terms.push_back(term);
+    } else if (!zero || !std::signbit(value->DoubleAt(0))) {
+      zero = value;
+    }
+  }
+  if (terms.empty() || (zero && !MayDropZero(rewriter, sum, *zero))) return false;
+  if (terms.size() == 1) return rewriter.Forward(sum.output(), terms[0]);
+  return zero && rewriter.Replace(sum, {"AddN", terms});
+}
+
+bool DropRepeatedOp(Rewriter& rewriter, Node node) {
+  const Output inner = node.input(0);
+  if (inner.node.op() != node.op()) return false;
+  if (Is(node, Trait::kIdempotent)) return rewriter.Forward(node.output(), inner);
+  return Is(node, Trait::kInvolution) && CanBypass(rewriter, inner) &&
+         rewriter.Forward(node.output(), inner.node.input(0));
+}
+
+// x + -y is x - y, and x - -y is x + y.
+bool AbsorbNegation(Rewriter& rewriter, Node node) {
+  const bool adds = Is(node, Trait::kAdds);
+  if (!adds && node.op() != "Sub") return false;
+  for (int index = 1; index >= (adds ? 0 : 1); --index) {
+    const Output negation = node.input(index);
+    if (negation.node.op() != "Neg" || !rewriter.HasOneUse(negation) ||
+        !CanBypass(rewriter, negation))
+      continue;
+    return rewriter.Replace(
+        node, {adds ? "Sub" : "Add", {node.input(1 - index), negation.node.input(0)}});
+  }
+  return false;
+}
+
+bool NegateComparison(Rewriter& rewriter, Node negation) {
+  const Output test = negation.input(0);
+  const absl::string_view opposite = NegatedComparison(test.node);
+  if (opposite.empty() || !rewriter.HasOneUse(test) || !CanBypass(rewriter, test)) return false;
+  return rewriter.Replace(negation,
+                          {opposite, {test.node.input(0), test.node.input(1)}, test.node.attrs()});
+}
+
+bool DecideSelect(Rewriter& rewriter, Node select) {
+  const std::optional<Tensor> condition = UniformOf(rewriter, select.input(0));
+  if (!condition && select.input(1) != select.input(2)) return false;
+  const int taken = !condition || condition->IntAt(0) != 0 ? 1 : 2;
+  const Output kept = select.input(taken), other = select.input(3 - taken);
+  if (Is(select, Trait::kElementwise) && !(Absorbs(rewriter, kept, select.input(0)) &&
+                                           (kept == other || Absorbs(rewriter, kept, other)))) {
+    return false;
+  }
+  return rewriter.Forward(select.output(), kept);
+}
+
+// Maximum(x, a * x) for a slope a in (0, 1]. With a = 0 the product is NaN at infinity.
+bool FindLeakyRelu(Rewriter& rewriter, Node maximum) {
+  if (maximum.output_type(0) != DataType::kFloat) return false;
+  for (const int side : {0, 1}) {
+    const Output x = maximum.input(side), product = maximum.input(1 - side);
+    if (product.node.op() != "Mul" || !rewriter.HasOneUse(product) || !CanBypass(rewriter, product))
+      continue;
+    const int at = product.node.input(0) == x ? 0 : 1;
+    const Tensor* slope = rewriter.constant(product.node.input(1 - at));
+    if (product.node.input(at) != x || slope == nullptr || slope->rank() != 0) continue;
+    const float alpha = slope->at<float>(0);
+    if (std::isnormal(alpha) && alpha > 0 && alpha <= 1) {
+      return rewriter.Replace(maximum, {"LeakyRelu", {x}, {{"alpha", alpha}}});
+    }
+  }
+  return false;
+}
+
+bool SimplifyCast(Rewriter& rewriter, Node cast) {
+  const Output inner = cast.input(0);
+  const DataType middle = inner.type(), to = cast.output_type(0);
+  if (middle == to) return rewriter.Forward(cast.output(), inner);
+  if (inner.node.op() != "Cast" || !CanBypass(rewriter, inner) || cast.attr("Truncate").b())
+    return false;
+  const Output source = inner.node.input(0);
+  const DataType from = source.type();
+  if (!IsLossless(from, middle)) return false;
+  if (from == to) return rewriter.Forward(cast.output(), source);
+  // An integer wraps around where a float does not, and old runtimes lack casts between the halves.
+  if (!IsFloating(from) && IsFloating(middle) && IsInteger(to) && !IsLossless(from, to))
+    return false;
+  if (IsFloating(from) && IsFloating(to) && SizeOf(from) == SizeOf(to)) return false;
+  return rewriter.HasOneUse(inner) && rewriter.Replace(cast, {"Cast", {source}, {{"DstT", to}}});
+}
+
+}  // namespace
+
+bool RegroupConstants(Rewriter& rewriter, Node node) {
+  const auto constant_index = [&](Node each) {
+    return rewriter.constant(each.input(1)) != nullptr ? 1 : 0;
+  };
+  const bool adds = Is(node, Trait::kAdds);
+  if (!adds && node.op() != "Mul") return false;
+  const int outer_at = constant_index(node);
+  const Output inner = node.input(1 - outer_at);
+  if (!(adds ? Is(inner.node, Trait::kAdds) : inner.node.op() == "Mul")) return false;
+  const int inner_at = constant_index(inner.node);
+  const Tensor* a = rewriter.constant(inner.node.input(inner_at));
+  const Tensor* b = rewriter.constant(node.input(outer_at));
+  if (a == nullptr || b == nullptr || !rewriter.HasOneUse(inner) || !CanBypass(rewriter, inner))
+    return false;
+  const auto both = Evaluate(node, {*a, *b}, rewriter.options().max_fold_bytes);
+  return both && rewriter.Replace(node, {node.op(),
+                                         {inner.node.input(1 - inner_at),
+                                          rewriter.AddConstant(node, "operand", both->front())}});
+}
+
+bool SimplifyElementwise(Rewriter& rewriter, Node node) {
+  const absl::string_view op = node.op();
+  if (op == "BiasAdd") return DropZeroBias(rewriter, node);
+  if (op == "Select" || op == "SelectV2") return DecideSelect(rewriter, node);
+  if (!Is(node, Trait::kElementwise)) return false;
+  if (op == "AddN") return DropZeroTerms(rewriter, node);
+  if (op == "Cast") return SimplifyCast(rewriter, node);
+  if (op == "Maximum") return FindLeakyRelu(rewriter, node);
+  if (op == "LogicalNot" && NegateComparison(rewriter, node)) return true;
+  if (node.num_inputs() == 1) return DropRepeatedOp(rewriter, node);
+  return node.num_inputs() == 2 &&
+         (DropNeutralOperand(rewriter, node) || AbsorbNegation(rewriter, node) ||
+          (IsInteger(node.output_type(0)) && RegroupConstants(rewriter, node)));
+}
+
+}  // namespace grapnel

@@ -1,0 +1,119 @@
+#include "optimizers/scales/fold_scales.h"
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "ops/linear.h"
+#include "ops/op_info.h"
+#include "optimizers/constant_uses.h"
+#include "optimizers/rewriter.h"
+#include "optimizers/scales/chain.h"
+#include "optimizers/scales/fold_padding.h"
+
+namespace grapnel {
+namespace {
+
+// A linear op with constant weights, and the scales and shifts around it.
+struct Layer {
+  LinearOp op;
+  Tensor weights;
+  ChannelAxis channels;  // Of the result.
+  AffineChain before;
+  AffineChain after;
+
+  bool scales() const { return before.total().scales() || after.total().scales(); }
+  bool ScalesLike(const Layer& other) const {
+    return op.order == other.op.order && before.total().scale == other.before.total().scale &&
+           after.total().scale == other.after.total().scale;
+  }
+  std::optional<Tensor> ScaledWeights() const {
+    return op.ScaledWeights(weights, before.total().scale, after.total().scale);
+  }
+  void RemoveScales(Rewriter& rewriter) const {
+    before.ReduceToShift(rewriter);
+    after.ReduceToShift(rewriter);
+  }
+};
+
+bool IsWithinLimit(const Rewriter& rewriter, const Tensor& weights) {
+  return weights.size() <= rewriter.options().max_fold_bytes / SizeOf(weights.type());
+}
+
+std::optional<Layer> FindLayer(Rewriter& rewriter, Node node) {
+  const std::optional<LinearOp> op = LinearOp::Of(node);
+  const Tensor* weights = op ? rewriter.constant(node.input(LinearOp::kWeights)) : nullptr;
+  if (weights == nullptr || !IsFloating(weights->type()) || weights->size() == 0 ||
+      weights->type() != node.output_type(0) || weights->rank() != (op->rank > 0 ? op->rank : 2) ||
+      (weights->stored_count() < weights->size() && !IsWithinLimit(rewriter, *weights))) {
+    return std::nullopt;
+  }
+  const int rank = op->rank > 0 ? op->rank : rewriter.shape(node.output()).rank();
+  if (rank < 2) return std::nullopt;
+  const int axis = op->channels_first ? 1 : rank - 1;
+  const ChannelAxis in = {rank, op->data_transposed ? rank - 2 : axis,
+                          op->InputChannels(weights->dims())};
+  const ChannelAxis out = {rank, axis, op->OutputChannels(weights->dims())};
+  // A transposed convolution in groups has more channels than its weights show.
+  if (op->data != 0 && rewriter.shape(node.output()).dim(axis) != out.size) return std::nullopt;
+  return Layer{*op, *weights, out, AffineChain::Before(rewriter, node.input(op->data), in),
+               AffineChain::After(rewriter, node.output(), out)};
+}
+
+// Changes the weights themselves, if all the layers that share them scale them alike.
+bool ScaleInPlace(Rewriter& rewriter, Node constant) {
+  if (constant.attr("value").tensor().rank() < 2) return false;
+  const auto uses = UsesOfConstant(rewriter, constant, std::numeric_limits<int>::max());
+  if (!uses || uses->empty()) return false;
+  std::vector<Layer> layers;
+  for (const Input use : *uses) {
+    std::optional<Layer> layer =
+        use.index == LinearOp::kWeights ? FindLayer(rewriter, use.node) : std::nullopt;
+    if (!layer || !layer->scales() || (!layers.empty() && !layer->ScalesLike(layers.front()))) {
+      return false;
+    }
+    // A scale between two of the layers would be counted twice.
+    if (uses->size() > 1 && layer->before.size() > 0) return false;
+    layers.push_back(*std::move(layer));
+  }
+  std::optional<Tensor> scaled = layers.front().ScaledWeights();
+  if (!scaled) return false;
+  rewriter.graph().SetAttr(constant, "value", *std::move(scaled));
+  for (const Layer& layer : layers) layer.RemoveScales(rewriter);
+  return true;
+}
+
+// Gives one layer a scaled copy of small weights that have other uses.
+bool ScaleCopy(Rewriter& rewriter, Node node, const Layer& layer) {
+  const bool is_affordable = IsWithinLimit(rewriter, layer.weights) ||
+                             IsOnlyUser(rewriter, node, node.input(LinearOp::kWeights));
+  std::optional<Tensor> scaled =
+      layer.scales() && is_affordable ? layer.ScaledWeights() : std::nullopt;
+  if (!scaled) return false;
+  rewriter.ReplaceInput({node, LinearOp::kWeights},
+                        rewriter.AddConstant(node, "weights", *std::move(scaled)));
+  layer.RemoveScales(rewriter);
+  return true;
+}
+
+bool MergeBiases(Rewriter& rewriter, Node node, const Layer& layer) {
+  if (layer.after.size() < 2) return false;
+  const AffineChain shifts =
+      AffineChain::After(rewriter, node.output(), layer.channels, /*shifts_only=*/true);
+  return shifts.size() > 1 && shifts.ReduceToShift(rewriter);
+}
+
+bool Fold(Rewriter& rewriter, Node node) {
+  if (ConstValue(node) != nullptr) return ScaleInPlace(rewriter, node);
+  if (FoldPadding(rewriter, node)) return true;
+  const std::optional<Layer> layer = FindLayer(rewriter, node);
+  return layer && (ScaleCopy(rewriter, node, *layer) || MergeBiases(rewriter, node, *layer));
+}
+
+}  // namespace
+
+absl::Status FoldScales(PassContext& context) { return RewriteNodes(context, Fold); }
+
+}  // namespace grapnel
