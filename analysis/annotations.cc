@@ -1,5 +1,9 @@
 #include "analysis/annotations.h"
 
+#include <algorithm>
+#include <cstdint>
+
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
 
@@ -7,6 +11,16 @@
 #include "graph_view/graph.h"
 
 namespace grapnel {
+namespace {
+
+Shape ShapeOnImport(Output tensor, Shapes& shapes) {
+  // These outputs are placeholders whose shape differs from kernel to kernel, so inference leaves
+  // it open. An import takes them to be empty, where TensorFlow 1 wrote the number of channels.
+  if (absl::StartsWith(tensor.node.op(), "FusedBatchNormGrad") && tensor.port >= 3) return {0};
+  return shapes.of(tensor).shape;
+}
+
+}  // namespace
 
 std::vector<absl::string_view> DanglingColocations(Node node) {
   std::vector<absl::string_view> names;
@@ -26,12 +40,22 @@ std::string StaleShapes(Node node, Shapes& shapes) {
                         Counted(outputs, "output"));
   }
   for (int port = 0; port < outputs; ++port) {
-    const Shape& actual = shapes.of(node.output(port)).shape;
+    const Shape actual = ShapeOnImport(node.output(port), shapes);
     if (Meet(actual, declared[port])) continue;
     return absl::StrCat("declares ", declared[port].ToString(), " for output ", port, ", which is ",
                         actual.ToString());
   }
   return "";
+}
+
+bool DeclaresMoreThanIsKnown(Node node, Shapes& shapes) {
+  if (!DeclaresShapes(node)) return false;
+  const std::vector<Shape>& declared = node.attr("_output_shapes").list().shapes;
+  for (int port = 0; port < std::min<int64_t>(node.num_outputs(), declared.size()); ++port) {
+    const Shape known = ShapeOnImport(node.output(port), shapes);
+    if (Meet(known, declared[port]) != known) return true;
+  }
+  return false;
 }
 
 }  // namespace grapnel

@@ -18,5 +18,7 @@ std::vector<absl::string_view> DanglingColocations(Node node);
 inline bool DeclaresShapes(Node node) { return node.attrs().Find("_output_shapes") != nullptr; }
 // What is wrong with the node's `_output_shapes`, to follow its name. Empty if nothing is.
 std::string StaleShapes(Node node, Shapes& shapes);
+// Whether inference cannot confirm the node's `_output_shapes`.
+bool DeclaresMoreThanIsKnown(Node node, Shapes& shapes);
 
 }  // namespace grapnel

@@ -104,18 +104,17 @@ std::optional<Summary> SummaryAt(Node node, Shapes& shapes) {
   return summary;
 }
 
-std::vector<ListedSummary> ListSummaries(const Model& model, const Interface& interface) {
+std::vector<ListedSummary> ListSummaries(const Model& model, const Interface& interface,
+                                         Shapes& shapes) {
   std::vector<ListedSummary> listed;
-  std::optional<Shapes> shapes;
   for (const Graph* graph : model.graphs()) {
     std::vector<Node> nodes = graph->nodes();
     std::erase_if(nodes, [](Node node) { return !SummaryOpOf(node); });
     if (nodes.empty()) continue;
-    if (!shapes) shapes.emplace(model, interface);
     Deadness deadness(*graph, interface);
     const Frames frames(*graph);
     for (const Node node : SortedByName(nodes)) {
-      listed.push_back({*SummaryAt(node, *shapes), WhenLive(node, deadness, frames)});
+      listed.push_back({*SummaryAt(node, shapes), WhenLive(node, deadness, frames)});
     }
   }
   return listed;

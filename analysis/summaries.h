@@ -28,7 +28,8 @@ struct ListedSummary {
 };
 
 // Those of the main graph by name, then those of each function.
-std::vector<ListedSummary> ListSummaries(const Model& model, const Interface& interface);
+std::vector<ListedSummary> ListSummaries(const Model& model, const Interface& interface,
+                                         Shapes& shapes);
 
 // The MergeSummary that this tensor is, also behind Identities. Null if it is none.
 Node MergedSummaryBehind(Output tensor);

@@ -1,13 +1,21 @@
+#include <filesystem>
 #include <iostream>
 #include <memory>
 #include <string>
+#include <system_error>
+#include <vector>
 
 #include "analysis/overview.h"
 #include "analysis/shapes.h"
+#include "analysis/statistics.h"
+#include "analysis/summaries.h"
 #include "cli/commands.h"
+#include "formats/event_file.h"
 #include "report/json.h"
 #include "report/overview.h"
 #include "report/shapes.h"
+#include "report/statistics.h"
+#include "report/summaries.h"
 
 namespace grapnel {
 namespace {
@@ -16,8 +24,10 @@ struct InspectFlags {
   InputFlags input;
   std::string format = "text";
   bool shapes = false;
+  bool summaries = false;
+  bool stats = false;
 
-  bool asks_for_a_listing() const { return shapes; }
+  bool asks_for_a_listing() const { return shapes || summaries || stats; }
 };
 
 // A listing that was asked for takes the overview's place.
@@ -27,16 +37,40 @@ std::string AsText(const InspectFlags& flags, const ModelFile& file, Shapes& sha
     text += OverviewAsText(OverviewOf(*file.model, file.interface, shapes));
   }
   if (flags.shapes) text += ShapesAsText(*file.model, shapes);
+  if (flags.summaries) text += SummariesAsText(ListSummaries(*file.model, file.interface, shapes));
+  if (flags.stats) text += StatisticsAsText(ConstantStatistics(*file.model));
   return text;
 }
 
 Json AsJson(const InspectFlags& flags, const ModelFile& file, Shapes& shapes) {
   Json json = OverviewAsJson(OverviewOf(*file.model, file.interface, shapes));
   if (flags.shapes) AddShapesToJson(*file.model, shapes, json);
+  if (flags.summaries) {
+    json["summaries"] = SummariesAsJson(ListSummaries(*file.model, file.interface, shapes));
+  }
+  if (flags.stats) json["stats"] = StatisticsAsJson(ConstantStatistics(*file.model));
   return json;
 }
 
+bool CanBeReadTwice(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::is_regular_file(path, error) ||
+         std::filesystem::is_directory(path, error);
+}
+
+ExitCode InspectDump(const InspectFlags& flags, const std::vector<DebugTensor>& dump) {
+  const std::vector<NamedStatistics> statistics = DumpStatistics(dump);
+  std::cout << (flags.format == "json" ? JsonText({{"stats", StatisticsAsJson(statistics)}})
+                                       : StatisticsAsText(statistics));
+  return kExitSuccess;
+}
+
 ExitCode RunInspect(const InspectFlags& flags) {
+  if (flags.stats && CanBeReadTwice(flags.input.path)) {
+    const absl::StatusOr<std::vector<DebugTensor>> dump = ReadDebugTensors(flags.input.path);
+    if (!dump.ok()) return Fail(dump.status());
+    if (!dump->empty()) return InspectDump(flags, *dump);
+  }
   const absl::StatusOr<ModelFile> file = flags.input.Read();
   if (!file.ok()) return Fail(file.status());
   Shapes shapes(*file->model, file->interface);
@@ -52,6 +86,9 @@ std::function<ExitCode()> DefineInspect(Flags& flags) {
   values->input.Define(flags);
   values->input.DefineInterface(flags);
   flags.Switch("--shapes", values->shapes, "List the type and shape of every tensor.");
+  flags.Switch("--summaries", values->summaries, "List the summaries, and when each is live.");
+  flags.Switch("--stats", values->stats,
+               "Give statistics of each constant, or of the tensors in a tfdbg file or folder.");
   flags.Choice("--format", values->format, {"text", "json"}, "The form of the output.");
   flags.Examples(
       "  grapnel inspect model.pb\n"

@@ -128,7 +128,7 @@ class NodeChecker {
   void CheckOp(Node node) {
     if (node.op().empty()) {
       findings_.Error("missing-op", {node}, absl::StrCat(Quoted(node.name()), " names no op"));
-    } else if (findings_.wants_warnings() && node.signature() == nullptr && !IsEnd(node) &&
+    } else if (findings_.wants_warnings() && node.op_type().registered_index < 0 && !IsEnd(node) &&
                node.op_type().function == nullptr) {
       findings_.WarnOnce("unknown-op", node,
                          absl::StrCat("the op ", Quoted(node.op()),
@@ -148,8 +148,9 @@ class NodeChecker {
   void CheckSourcesExist(Node node) {
     if (node.has_misplaced_control()) {
       findings_.Error("misplaced-control", {node},
-                      absl::StrCat(Mention(node), " lists a control input before a data input\n"
-                                                  "Move the inputs that start with ^ to the end."));
+                      absl::StrCat(Mention(node),
+                                   " lists a control input before a data input\n"
+                                   "Move the inputs that start with ^ to the end."));
     }
     for (const Output source : node.inputs()) {
       if (source.node.role() == Role::kMissing) {
@@ -178,13 +179,14 @@ class NodeChecker {
     const int num_outputs = FormOf(source.node).num_outputs;
     if (source.port >= 0 && (source.port < num_outputs || num_outputs < 0)) return true;
     const Graph* function = source.node.op_type().function;
-    return survey_.is_ambiguous[source.node.id()] || IsWholeList(source) || (function != nullptr && function->is_opaque());
+    return survey_.is_ambiguous[source.node.id()] || IsWholeList(source) ||
+           (function != nullptr && function->is_opaque());
   }
 
   void ReportPort(Node node, Output source) {
     const int num_outputs = FormOf(source.node).num_outputs;
-    std::string message = absl::StrCat(Mention(node), " reads ", Quoted(source.Spelling()), ", but ",
-                                       Mention(source.node), " has ");
+    std::string message = absl::StrCat(Mention(node), " reads ", Quoted(source.Spelling()),
+                                       ", but ", Mention(source.node), " has ");
     if (graph_.is_function() || num_outputs < 0) {
       absl::StrAppend(&message, "no such output");
     } else if (num_outputs == 0) {
@@ -203,10 +205,10 @@ class NodeChecker {
     if (form.num_inputs == node.num_inputs()) return true;
     const bool is_counted = form.num_inputs >= 0;
     if (is_counted || (node.signature() != nullptr && form.faults.empty() && LacksInputs(node))) {
-      findings_.Error("wrong-arity", {node},
-                      absl::StrCat(Mention(node), " has ", Counted(node.num_inputs(), "data input"),
-                                   ", but takes ",
-                                   is_counted ? absl::StrCat(form.num_inputs) : "millions"));
+      findings_.Error(
+          "wrong-arity", {node},
+          absl::StrCat(Mention(node), " has ", Counted(node.num_inputs(), "data input"),
+                       ", but takes ", is_counted ? absl::StrCat(form.num_inputs) : "millions"));
     }
     return false;
   }
