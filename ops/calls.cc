@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <absl/algorithm/container.h>
+
 #include "graph_view/model.h"
 #include "ops/op_info.h"
 
@@ -14,6 +16,12 @@ std::vector<absl::string_view> FunctionAttrs(Node node) {
   if (Is(node, Trait::kWhile)) return {"cond", "body"};
   if (Is(node, Trait::kCall)) return {"f"};
   return {};
+}
+
+AttrValue TypesOf(absl::Span<const Node> ends) {
+  std::vector<DataType> types;
+  for (const Node end : ends) types.push_back(end.attr("T").type());
+  return AttrValue::Types(std::move(types));
 }
 
 }  // namespace
@@ -57,6 +65,103 @@ AttrMap WithCallee(Node node, int function, const Graph& callee) {
   }
   const absl::string_view attr = FunctionAttrs(node)[function];
   return node.attrs().With(attr, FunctionRef{callee.name(), node.attr(attr).function().attrs});
+}
+
+bool MayRunInParts(Node node) {
+  const OpInfo& info = InfoOf(node);
+  return node.op_type().function != nullptr || info.Has(Trait::kCall) || info.Has(Trait::kIf) ||
+         info.Has(Trait::kCase) || info.Has(Trait::kWhile);
+}
+
+bool RunsWholeFunction(Node node) {
+  if (node.op_type().function != nullptr) return true;
+  return !Is(node, Trait::kCall) && !node.attr("_lower_using_switch_merge").b();
+}
+
+bool IsCompiled(const AttrMap& attrs) {
+  return attrs.Get("_XlaMustCompile").b() || attrs.Get("_XlaCompile").b() ||
+         !attrs.Get("_xla_compile_id").s().empty() || !attrs.Get("_tpu_replicate").s().empty();
+}
+
+bool IsSwappable(const AttrMap& attrs) {
+  return attrs.Find("api_implements") != nullptr || attrs.Find("_implements") != nullptr;
+}
+
+bool ForbidsInlining(const AttrMap& attrs) {
+  return attrs.Get("_noinline").b() || !attrs.Get("executor_type").s().empty() ||
+         IsCompiled(attrs) || IsSwappable(attrs);
+}
+
+std::optional<NodeSpec> PlainCallLike(Node node, const Graph& function) {
+  const FunctionHeader& header = function.header();
+  const bool is_stateful = node.signature()->is_stateful;
+  if (RunsWholeFunction(node)) {
+    // Whether a call runs when nothing needs it follows from the op's statefulness.
+    if (header.is_stateful == is_stateful) return NodeSpec{function.name()};
+    if (absl::c_any_of(function.nodes(), HasEffects)) return std::nullopt;
+  }
+  return NodeSpec{is_stateful ? "StatefulPartitionedCall" : "PartitionedCall",
+                  {},
+                  {{"Tin", TypesOf(header.args)},
+                   {"Tout", TypesOf(header.results)},
+                   {"f", FunctionRef{function.name()}}}};
+}
+
+std::optional<bool> IsTrue(const Tensor& condition) {
+  if (condition.rank() > 0) return condition.size() > 0;
+  switch (condition.type()) {
+    case DataType::kString:
+      return !condition.StringAt(0).empty();
+    case DataType::kBool:
+    case DataType::kUint8:
+    case DataType::kInt8:
+    case DataType::kInt16:
+    case DataType::kInt32:
+    case DataType::kInt64:
+    case DataType::kFloat:
+    case DataType::kDouble:
+      return condition.DoubleAt(0) != 0;
+    default:
+      return std::nullopt;
+  }
+}
+
+std::optional<int> TakenBranch(Node node, const Tensor& selector) {
+  if (Is(node, Trait::kIf)) {
+    // Lowered, it is a Switch, which takes nothing but a scalar.
+    if (selector.rank() > 0 && !RunsWholeFunction(node)) return std::nullopt;
+    const std::optional<bool> holds = IsTrue(selector);
+    return holds ? std::optional(*holds ? 0 : 1) : std::nullopt;
+  }
+  if (selector.rank() > 0 || selector.type() != DataType::kInt32) return std::nullopt;
+  const int last = static_cast<int>(node.attr("branches").list().functions.size()) - 1;
+  const int index = selector.at<int32_t>(0);
+  return index < 0 || index > last ? last : index;
+}
+
+AttrMap WithNewEnds(Node node, const Call& call, absl::Span<const int> old_ports) {
+  AttrMap attrs = node.attrs();
+  const FunctionHeader& header = call.functions.back()->header();
+  if (call.kind == Call::Kind::kLoop) {
+    attrs = attrs.With("T", TypesOf(header.args));
+  } else if (node.op_type().function == nullptr) {
+    attrs = attrs.With("Tin", TypesOf(header.args)).With("Tout", TypesOf(header.results));
+  }
+  for (const absl::string_view name : {"output_shapes", "_output_shapes"}) {
+    const std::vector<Shape>& before = node.attrs().Get(name).list().shapes;
+    if (before.empty()) continue;
+    std::vector<Shape> after;
+    for (const int port : old_ports) {
+      after.push_back(port >= 0 && port < before.size() ? before[port] : Shape());
+    }
+    attrs = attrs.With(name, AttrValue::Shapes(std::move(after)));
+  }
+  // These hints count ports. Without them TensorFlow assumes the worst.
+  for (const absl::string_view name : {"_read_only_resource_inputs", "_num_original_outputs",
+                                       "_input_hostmem", "_output_hostmem"}) {
+    attrs = attrs.Without(name);
+  }
+  return attrs;
 }
 
 }  // namespace grapnel

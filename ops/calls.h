@@ -3,6 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include <absl/types/span.h>
+
 #include "graph_view/graph.h"
 
 namespace grapnel {
@@ -33,5 +35,33 @@ std::optional<Call> CallOf(Node node);
 // The node's attribute that names `call.functions[function]`, changed to name another function. For
 // a call by the op's name, use Graph::SetOp.
 AttrMap WithCallee(Node node, int function, const Graph& callee);
+
+// Whether the node is a call, an If, a Case or a While. TensorFlow may inline or lower one before
+// it runs, and then only the node's control edges still order it as a whole: a data edge orders
+// just the part of the body that it touches.
+bool MayRunInParts(Node node);
+
+// Whether the node has its function run as one kernel would be: on the node's device, and with the
+// stateful nodes that no result needs. Not so for a partitioned call or what TensorFlow lowers.
+bool RunsWholeFunction(Node node);
+
+// Whether a node's or a function's attributes hand it to XLA.
+bool IsCompiled(const AttrMap& attrs);
+// Whether they name what the function implements, so that a runtime or a converter can swap it.
+bool IsSwappable(const AttrMap& attrs);
+// Whether they ask, for one of these reasons or none, that it stay a call.
+bool ForbidsInlining(const AttrMap& attrs);
+
+// A call, without inputs, that runs `function` as this If, Case or While would. Empty if none does.
+std::optional<NodeSpec> PlainCallLike(Node node, const Graph& function);
+
+// The function that an If or a Case runs when its input 0 has this value. Empty if it would fail.
+std::optional<int> TakenBranch(Node node, const Tensor& selector);
+// The value as the condition of an If or a While.
+std::optional<bool> IsTrue(const Tensor& condition);
+
+// The node's attributes once its functions have gained or lost arguments and results. Output i was
+// output `old_ports[i]` before, or is new if that is negative.
+AttrMap WithNewEnds(Node node, const Call& call, absl::Span<const int> old_ports);
 
 }  // namespace grapnel

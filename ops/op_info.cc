@@ -9,7 +9,8 @@ namespace {
 
 // A resource handle is only passed on by these, and by control flow.
 bool UsesState(Node node) {
-  const bool passes_on = node.role() != Role::kPlain || Is(node, Trait::kForwardsInput);
+  const bool passes_on =
+      node.role() != Role::kPlain || Is(node, Trait::kForwardsInput) || node.op() == "IdentityN";
   for (int i = 0; i < node.num_inputs() && !passes_on; ++i) {
     const DataType type = node.expected_input_type(i);
     if (IsRef(type) || type == DataType::kResource) return true;

@@ -164,7 +164,8 @@ void DefineSourceOps(OpTable& ops) {
       .Shape(ForwardsInput)
       .Kernel(ForwardKernel);
   ops.Define({"IdentityN"}).Shape(ForwardsInputs).Kernel(ForwardKernel);
-  ops.Define({"RefIdentity", "DeepCopy", "GuaranteeConst"}).Shape(SameAsInput);
+  ops.Define({"RefIdentity"}).Traits({Trait::kForwardsInput}).Shape(SameAsInput);
+  ops.Define({"DeepCopy", "GuaranteeConst"}).Shape(SameAsInput);
   ops.Define({"EnsureShape"}).Shape(EnsureShapeShape).Kernel(EnsureShapeKernel);
 
   ops.Define({"Fill"}).Shape(ShapeFromFirstInput).Kernel(FillKernel);

@@ -13,6 +13,11 @@ PassContext::PassContext(Model& model, const Interface& interface, const Optimiz
                          OptimizeResult& result)
     : model_(model), interface_(interface), options_(options), result_(result) {
   for (const Node node : NamedNodes(model.main(), interface)) pinned_.emplace(node.name());
+  pinned_later_.insert(interface.kept_nodes.begin(), interface.kept_nodes.end());
+  for (const Feed& feed : interface.feeds) pinned_later_.insert(feed.tensor.node);
+  for (const TensorName& fetch : interface.fetches) {
+    if (fetch.port > 0) pinned_later_.insert(fetch.node);
+  }
   fixed_functions_.insert(interface.entry_functions.begin(), interface.entry_functions.end());
   for (const ModelHeader::Gradient& entry : model.header().gradients) {
     fixed_functions_.insert({entry.function, entry.gradient});
@@ -21,6 +26,10 @@ PassContext::PassContext(Model& model, const Interface& interface, const Optimiz
 
 bool PassContext::IsPinned(Node node) const {
   return !node.graph().is_function() && pinned_.contains(node.name());
+}
+
+bool PassContext::PinsLaterOutputs(Node node) const {
+  return !node.graph().is_function() && pinned_later_.contains(node.name());
 }
 
 bool PassContext::HasFixedSignature(const Graph& function) const {
@@ -42,6 +51,12 @@ void PassContext::CountRewrite(absl::string_view where) {
   ++result_.rewrites;
   ++pass_->rewrites;
   if (options_.max_rewrites) result_.last_rewrite = absl::StrCat(pass_->name, " at ", where);
+}
+
+bool PassContext::TakeRewrite(absl::string_view where) {
+  if (!MayRewrite()) return false;
+  CountRewrite(where);
+  return true;
 }
 
 void PassContext::Note(std::string text) {

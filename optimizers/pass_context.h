@@ -35,6 +35,8 @@ class PassContext {
   // Whether the model's users reach the node by name. It must stay, under that name, and each of
   // its outputs must keep its value.
   bool IsPinned(Node node) const;
+  // Whether they may also reach one of its outputs other than the first.
+  bool PinsLaterOutputs(Node node) const;
   // Whether the function must stay and keep its signature, whatever the nodes that call it do: an
   // entry function, an `api_implements` twin, a gradient.
   bool HasFixedSignature(const Graph& function) const;
@@ -49,6 +51,8 @@ class PassContext {
   bool MayRewrite() const;
   // Counts one rewrite, at the node or function of this name.
   void CountRewrite(absl::string_view where);
+  // Both at once, for a rewrite that cannot fail any more.
+  bool TakeRewrite(absl::string_view where);
   // A line for the report, under the current pass. A repeated one is dropped.
   void Note(std::string text);
 
@@ -61,6 +65,7 @@ class PassContext {
   const OptimizeOptions& options_;
   OptimizeResult& result_;
   absl::flat_hash_set<std::string> pinned_;
+  absl::flat_hash_set<std::string> pinned_later_;
   absl::flat_hash_set<std::string> fixed_functions_;
   absl::flat_hash_set<std::string> notes_;
   std::unique_ptr<Shapes> shapes_;

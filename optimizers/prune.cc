@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "analysis/call_graph.h"
 #include "analysis/roots.h"
-#include "ops/op_info.h"
 #include "optimizers/pass_context.h"
 
 namespace grapnel {
@@ -17,10 +17,10 @@ void KeepOnlyUpstream(Graph& graph, const std::vector<Node>& roots) {
 }
 
 // A function that is called by its name runs every stateful node, whether a result needs it or not.
-std::vector<Node> RootsOf(const Graph& function) {
+std::vector<Node> RootsOf(const Graph& function, const CallGraph& calls) {
   std::vector<Node> roots = function.nodes();
-  std::erase_if(roots,
-                [](Node node) { return node.role() < Role::kArgument && !HasEffects(node); });
+  std::erase_if(
+      roots, [&](Node node) { return node.role() < Role::kArgument && !calls.HasEffects(node); });
   return roots;
 }
 
@@ -31,8 +31,9 @@ absl::Status Prune(PassContext& context) {
   KeepOnlyUpstream(model.main(), NamedNodes(model.main(), context.interface()));
   if (model.functions().empty()) return absl::OkStatus();
 
+  const CallGraph calls(model);
   for (Graph* graph : model.graphs()) {
-    if (graph->is_function()) KeepOnlyUpstream(*graph, RootsOf(*graph));
+    if (graph->is_function()) KeepOnlyUpstream(*graph, RootsOf(*graph, calls));
   }
   const auto needed = NeededFunctions(model, context.interface(), model.main().nodes());
   for (Graph* function : model.functions()) {

@@ -1,0 +1,116 @@
+#include "analysis/call_graph.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/functional/function_ref.h>
+
+#include "ops/calls.h"
+#include "ops/op_info.h"
+#include "ops/properties.h"
+
+namespace grapnel {
+namespace {
+
+using Edges = absl::flat_hash_map<const Graph*, std::vector<Graph*>>;
+
+// The user is null where the function's own attributes name the callee.
+void ForEachUse(const Graph& graph, absl::FunctionRef<void(Node user, Graph& callee)> visit) {
+  auto report = [&](Node user, const std::vector<absl::string_view>& names) {
+    for (const absl::string_view name : names) {
+      if (Graph* callee = graph.model().FindFunction(name)) visit(user, *callee);
+    }
+  };
+  report(Node(), FunctionsUsedBy(graph.header().attrs));
+  for (const Node node : graph.nodes()) report(node, FunctionsUsedBy(node));
+}
+
+// Takes from `graphs`, in turn, each one for which nothing that it `awaits` is left.
+std::vector<Graph*> Peel(std::vector<Graph*>& graphs, Edges& awaits, Edges& unblocks) {
+  absl::flat_hash_map<const Graph*, int> left;
+  for (const Graph* graph : graphs) left[graph] = 0;
+  std::vector<Graph*> taken;
+  for (Graph* graph : graphs) {
+    for (const Graph* other : awaits[graph]) left[graph] += left.contains(other) ? 1 : 0;
+    if (left[graph] == 0) taken.push_back(graph);
+  }
+  for (size_t i = 0; i < taken.size(); ++i) {
+    for (Graph* other : unblocks[taken[i]]) {
+      if (left.contains(other) && --left[other] == 0) taken.push_back(other);
+    }
+  }
+  std::erase_if(graphs, [&](const Graph* graph) { return left[graph] == 0; });
+  return taken;
+}
+
+}  // namespace
+
+std::vector<Graph*> Callees(const Graph& graph) {
+  std::vector<Graph*> callees;
+  ForEachUse(graph, [&](Node /*user*/, Graph& callee) { callees.push_back(&callee); });
+  return callees;
+}
+
+CallGraph::CallGraph(const Model& model) {
+  std::vector<Graph*> graphs = model.functions();
+  const bool has_functions = !graphs.empty();
+  graphs.insert(graphs.begin(), &model.main());
+  Edges callers;
+  Edges callees;
+  for (Graph* graph : graphs) {
+    functions_[graph];
+    if (!has_functions) continue;
+    ForEachUse(*graph, [&](Node user, Graph& callee) {
+      Function& function = functions_[&callee];
+      if (user) function.users.push_back(user);
+      function.is_named_by_function |= !user;
+      callers[&callee].push_back(graph);
+      callees[graph].push_back(&callee);
+    });
+  }
+
+  const std::vector<Graph*> bottom = Peel(graphs, callees, callers);
+  order_ = Peel(graphs, callers, callees);
+  for (Graph* graph : graphs) {
+    Function& function = functions_[graph];
+    function.is_recursive = true;
+    function.has_effects = function.uses_state = function.keeps_own_state = true;
+    order_.push_back(graph);
+  }
+  order_.insert(order_.end(), bottom.rbegin(), bottom.rend());
+  for (auto graph = order_.rbegin(); graph != order_.rend(); ++graph) {
+    if ((*graph)->is_function()) Summarize(**graph);
+  }
+}
+
+bool CallGraph::HasEffects(Node node) const {
+  return MayRunInParts(node) ? AnyCallee(node, &Function::has_effects) : grapnel::HasEffects(node);
+}
+
+bool CallGraph::UsesState(Node node) const {
+  if (MayRunInParts(node)) return AnyCallee(node, &Function::uses_state);
+  return node.role() == Role::kPlain && !IsPure(node);
+}
+
+bool CallGraph::AnyCallee(Node node, bool Function::*property) const {
+  const std::vector<absl::string_view> names = FunctionsUsedBy(node);
+  return names.empty() || absl::c_any_of(names, [&](absl::string_view name) {
+           const auto found = functions_.find(node.graph().model().FindFunction(name));
+           return found == functions_.end() || found->second.*property;
+         });
+}
+
+void CallGraph::Summarize(const Graph& graph) {
+  Function& function = functions_[&graph];
+  // What is swapped in at run time may do otherwise.
+  if (graph.is_opaque() || IsSwappable(graph.header().attrs)) {
+    function.has_effects = function.uses_state = true;
+  }
+  for (const Node node : graph.nodes()) {
+    if (node.role() != Role::kPlain || IsPure(node)) continue;
+    function.has_effects |= HasEffects(node);
+    function.uses_state |= UsesState(node);
+    function.keeps_own_state |=
+        MayRunInParts(node) ? AnyCallee(node, &Function::keeps_own_state) : KeepsOwnState(node);
+  }
+}
+
+}  // namespace grapnel

@@ -1,0 +1,141 @@
+#include "ops/properties.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <vector>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/match.h>
+
+#include "ops/op_info.h"
+
+namespace grapnel {
+namespace {
+
+using FactsOf = absl::FunctionRef<const Facts&(Output)>;
+
+bool IsOneOf(absl::string_view name, std::initializer_list<absl::string_view> names) {
+  return absl::c_linear_search(names, name);
+}
+
+bool SurelyBroadcast(const Shape& a, const Shape& b) {
+  if (a.rank() == 0 || b.rank() == 0) return true;
+  // The kernels broadcast up to five axes.
+  if (!a.has_rank() || !b.has_rank() || std::max(a.rank(), b.rank()) > 5) return false;
+  for (int axis = -std::min(a.rank(), b.rank()); axis < 0; ++axis) {
+    const bool equal = a.dim(axis) == b.dim(axis) && a.dim(axis) != kUnknownDim;
+    if (!equal && a.dim(axis) != 1 && b.dim(axis) != 1) return false;
+  }
+  return true;
+}
+
+bool ElementwiseCannotFail(Node node, FactsOf facts) {
+  if (node.num_inputs() == 0 || node.num_inputs() > 2) return false;
+  const DataType type = node.input(0).type();
+  if (!IsFloating(type) && !IsInteger(type) && !IsComplex(type) && type != DataType::kBool) {
+    return false;
+  }
+  if (node.num_inputs() == 1) return true;
+  // Integer divisions and powers check their second operand.
+  if (IsInteger(type) && (absl::StrContains(node.op(), "Div") ||
+                          absl::StrContains(node.op(), "Mod") || node.op() == "Pow")) {
+    return false;
+  }
+  const Shape& a = facts(node.input(0)).shape;
+  const Shape& b = facts(node.input(1)).shape;
+  if (node.input(0) == node.input(1) || (a.is_full() && a == b)) return true;
+  // Not all of them broadcast.
+  return IsOneOf(node.op(), {"Add", "AddV2", "Sub", "Mul", "Div", "RealDiv", "Maximum", "Minimum",
+                             "Pow", "SquaredDifference", "Less", "LessEqual", "Greater",
+                             "GreaterEqual", "Equal", "NotEqual", "LogicalAnd", "LogicalOr"}) &&
+         SurelyBroadcast(a, b);
+}
+
+// Whether the constant names distinct axes of a tensor of this rank.
+bool AreAxes(const Facts& axes, int rank, bool may_be_negative) {
+  const std::optional<Dims> values = axes.value ? axes.value->ToInts() : std::nullopt;
+  if (!values || rank < 0 || axes.shape.rank() > 1) return false;
+  std::vector<bool> seen(rank);
+  for (int64_t axis : *values) {
+    if (axis < 0 && may_be_negative) axis += rank;
+    if (axis < 0 || axis >= rank || seen[axis]) return false;
+    seen[axis] = true;
+  }
+  return true;
+}
+
+bool MatMulCannotFail(Node node, FactsOf facts) {
+  const Shape& a = facts(node.input(0)).shape;
+  const Shape& b = facts(node.input(1)).shape;
+  const int64_t inner = a.dim(node.attr("transpose_a").b() ? 0 : 1);
+  return a.rank() == 2 && b.rank() == 2 && inner != kUnknownDim &&
+         inner == b.dim(node.attr("transpose_b").b() ? 1 : 0);
+}
+
+}  // namespace
+
+bool IsExactlyCommutative(Node node) {
+  if (node.num_inputs() != 2 || node.signature() == nullptr) return false;
+  const DataType type = node.input(0).type();
+  // Add joins strings too, and a complex product may be fused in one order only.
+  if (type == DataType::kString || type == DataType::kVariant) return false;
+  if (IsComplex(type) && !absl::StartsWith(node.op(), "Add")) return false;
+  return node.signature()->is_commutative || node.op() == "Add";
+}
+
+bool CopiesInput(Node node) { return node.op() == "Snapshot"; }
+
+bool MayBeOverwritten(Output tensor) {
+  return absl::c_any_of(tensor.readers(), [](Input reader) {
+    return reader.index == 0 && absl::StartsWith(reader.node.op(), "Inplace");
+  });
+}
+
+bool IsMarkedToStay(Node node) {
+  return absl::c_any_of(node.attrs(), [](const Attr& attr) {
+    return absl::StartsWith(attr.name, "_") &&
+           IsOneOf(attr.name, {"_grappler_do_not_remove", "_pivot_for_cluster",
+                               "_tpu_input_identity", "_tpu_output_identity"});
+  });
+}
+
+bool KeepsOwnState(Node node) {
+  if (IsPure(node)) return false;
+  if (node.attr("seed").i() != 0 || node.attr("seed2").i() != 0) return true;
+  const AttrValue& shared_name = node.attr("shared_name");
+  // Nothing is known of an unknown op. A TensorArray or a stack lasts for one run only.
+  return node.signature() == nullptr || (shared_name.has_value() && shared_name.s().empty());
+}
+
+bool NamesItsResource(Node node) {
+  return (Is(node, Trait::kVariable) || node.attr("use_node_name_sharing").b()) &&
+         node.attr("shared_name").s().empty();
+}
+
+bool CannotFail(Node node, FactsOf facts) {
+  if (node.num_inputs() != node.num_expected_inputs()) return false;
+  if (Is(node, Trait::kForwardsInput)) return true;
+  if (Is(node, Trait::kReadsShapeOnly)) return true;
+  if (Is(node, Trait::kElementwise)) return ElementwiseCannotFail(node, facts);
+  if (node.op() == "MatMul") return MatMulCannotFail(node, facts);
+  if (node.num_inputs() == 0) return false;
+
+  const Shape& input = facts(node.input(0)).shape;
+  if (Is(node, Trait::kReduction) && node.num_inputs() == 2) {
+    return IsFloating(node.input(0).type()) && AreAxes(facts(node.input(1)), input.rank(), true);
+  }
+  if (node.op() == "Transpose") {
+    const Facts& permutation = facts(node.input(1));
+    return permutation.shape == Shape{input.rank()} && AreAxes(permutation, input.rank(), false);
+  }
+  if (Is(node, Trait::kReshapes)) {
+    const bool is_constant = node.num_inputs() == 1 || facts(node.input(1)).value;
+    return is_constant && input.num_elements() &&
+           input.num_elements() == facts(node.output()).shape.num_elements();
+  }
+  return false;
+}
+
+}  // namespace grapnel

@@ -1,0 +1,282 @@
+#include "optimizers/functions/call_sites.h"
+
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <absl/algorithm/container.h>
+#include <absl/container/flat_hash_set.h>
+#include <absl/strings/str_cat.h>
+
+#include "analysis/reach.h"
+#include "ops/op_info.h"
+
+namespace grapnel {
+namespace {
+
+// A larger constant goes into a function only if no copy of it stays behind.
+constexpr int64_t kMaxCopiedBytes = 1024;
+
+std::optional<CallSites> SitesOf(const Graph& function, const Call& call, const CallGraph& calls,
+                                 const PassContext& context) {
+  CallSites sites{call, calls[function].users};
+  if (absl::flat_hash_set<Graph*>(call.functions.begin(), call.functions.end()).size() <
+      call.functions.size()) {
+    return std::nullopt;
+  }
+  for (const Graph* member : call.functions) {
+    const CallGraph::Function& facts = calls[*member];
+    if (facts.users != sites.nodes || facts.is_named_by_function || facts.is_recursive ||
+        context.HasFixedSignature(*member) || IsSwappable(member->header().attrs)) {
+      return std::nullopt;
+    }
+  }
+  for (const Node node : sites.nodes) {
+    const std::optional<Call> other = node.graph().is_opaque() ? std::nullopt : CallOf(node);
+    if (!other || other->kind != call.kind || other->functions != call.functions ||
+        FunctionsUsedBy(node).size() != call.functions.size()) {
+      return std::nullopt;
+    }
+  }
+  return sites;
+}
+
+// The node at the start of the Identities that lead to a result.
+Node PassedOn(Node result) {
+  Node node = result.input(0).node;
+  while (Is(node, Trait::kForwardsInput) && node.num_inputs() == 1) node = node.input(0).node;
+  return node;
+}
+
+template <typename T>
+std::vector<T> Keep(absl::Span<const T> items, const std::vector<bool>& keep) {
+  std::vector<T> kept;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (keep[i]) kept.push_back(items[i]);
+  }
+  return kept;
+}
+
+// TensorFlow wants lower case in the name of an argument or a result.
+std::string NewEndName(const Graph& function, int index) {
+  absl::flat_hash_set<absl::string_view> results;
+  for (const Node result : function.header().results) results.insert(result.name());
+  std::string name = absl::StrCat("invariant_", index);
+  while (function.Find(name) || results.contains(name) || results.contains(name + "_out")) {
+    name += '_';
+  }
+  return name;
+}
+
+}  // namespace
+
+bool CallSites::IsInvariant(int variable) const {
+  const FunctionHeader& body = call.functions[1]->header();
+  return PassedOn(body.results[variable]) == body.args[variable];
+}
+
+struct SignatureEditor::Usage {
+  std::vector<bool> args;
+  std::vector<bool> results;
+  absl::flat_hash_set<Node> nodes;
+};
+
+SignatureEditor::SignatureEditor(PassContext& context)
+    : context_(context), calls_(context.model()) {
+  absl::flat_hash_set<const Graph*> seen;
+  for (const Graph* function : calls_.callers_first()) {
+    const std::vector<Node>& users = calls_[*function].users;
+    if (users.empty() || seen.contains(function)) continue;
+    const std::optional<Call> call = CallOf(users[0]);
+    if (!call) continue;
+    seen.insert(call->functions.begin(), call->functions.end());
+    if (auto sites = SitesOf(*function, *call, calls_, context))
+      sites_.push_back(*std::move(sites));
+  }
+}
+
+Rewriter& SignatureEditor::rewriter(Graph& graph) {
+  std::unique_ptr<Rewriter>& rewriter = rewriters_[&graph];
+  if (rewriter == nullptr) rewriter = std::make_unique<Rewriter>(context_, graph);
+  return *rewriter;
+}
+
+void SignatureEditor::SinkConstants(const CallSites& sites) {
+  if (!absl::c_all_of(sites.nodes, [](Node node) { return node.alive(); })) return;
+  for (int i = 0; i < sites.num_args(); ++i) {
+    if (sites.is_loop() && !sites.IsInvariant(i)) continue;
+    const int input = sites.call.first_input + i;
+    const std::optional<Tensor> value = values_.Of(sites.nodes[0].input(input));
+    auto agrees = [&](Node node) { return values_.Of(node.input(input)) == value; };
+    if (!value || !absl::c_all_of(sites.nodes, agrees)) continue;
+
+    // The edge that hands a loop variable on stays, so that it can be seen to be unused.
+    std::vector<std::vector<Input>> readers;
+    for (const Graph* function : sites.call.functions) {
+      std::vector<Input> inner = function->header().args[i].readers();
+      if (sites.is_loop() && function == sites.call.functions[1]) {
+        Node last = function->header().results[i];
+        while (last.input(0).node.role() != Role::kArgument) last = last.input(0).node;
+        std::erase(inner, Input{last, 0});
+      }
+      if (!inner.empty()) readers.push_back(std::move(inner));
+    }
+    const Node first = sites.nodes[0];
+    const Output source = first.input(input);
+    const bool moves = readers.size() == 1 && ConstValue(source.node) != nullptr &&
+                       source.readers().size() == sites.nodes.size() &&
+                       !context_.IsPinned(source.node) &&
+                       !(sites.is_loop() && context_.IsPinned(first));
+    if (readers.empty() || (value->byte_size() > kMaxCopiedBytes && !moves)) continue;
+    if (!context_.TakeRewrite(first.name())) return;
+
+    for (const std::vector<Input>& inner : readers) {
+      const Node arg = inner[0].source().node;
+      const Node constant =
+          arg.graph().AddNode(absl::StrCat(arg.name(), "/value"),
+                              {"Const", {}, {{"dtype", value->type()}, {"value", *value}}});
+      for (const Input reader : inner) arg.graph().SetInput(reader, constant.output());
+    }
+  }
+}
+
+SignatureEditor::Usage SignatureEditor::FindUsage(const CallSites& sites) const {
+  const std::vector<Graph*>& functions = sites.call.functions;
+  Usage usage{std::vector<bool>(sites.num_args()),
+              std::vector<bool>(functions.back()->header().results.size())};
+  std::vector<Node> pending;
+  auto need = [&](Node node) {
+    if (usage.nodes.insert(node).second) pending.push_back(node);
+  };
+  auto need_result = [&](int index) {
+    if (usage.results[index]) return;
+    usage.results[index] = true;
+    for (int f = 0; f < functions.size(); ++f) {
+      if (sites.call.YieldsOutputs(f)) need(functions[f]->header().results[index]);
+    }
+  };
+
+  for (const Node node : sites.nodes) {
+    if (!node.alive()) continue;
+    for (const Output output : node.read_outputs()) need_result(output.port);
+    for (int i = 0; context_.IsPinned(node) && i < usage.results.size(); ++i) need_result(i);
+  }
+  absl::flat_hash_map<Node, int> arg_index;
+  for (int f = 0; f < functions.size(); ++f) {
+    const Graph& function = *functions[f];
+    const FunctionHeader& header = function.header();
+    for (int i = 0; i < header.args.size(); ++i) arg_index[header.args[i]] = i;
+    for (const Node end : header.control_results) need(end);
+    if (!sites.call.YieldsOutputs(f)) need(header.results[0]);
+    if (!calls_[function].has_effects) continue;
+    // A result stays if it is all that makes an effect run.
+    const NodeSet sure =
+        Upstream(function, [](Node node) { return node.role() == Role::kControlResult; });
+    const NodeSet after_others = Downstream(function, [&](Node node) {
+      if (sure.contains(node) || !calls_.HasEffects(node)) return false;
+      need(node);
+      return true;
+    });
+    for (int i = 0; sites.call.YieldsOutputs(f) && i < header.results.size(); ++i) {
+      if (after_others.contains(header.results[i])) need_result(i);
+    }
+  }
+
+  for (bool has_variable = false; !pending.empty() || (sites.is_loop() && !has_variable);) {
+    if (pending.empty()) {
+      // A While needs one variable at least.
+      if (!usage.args.empty() && !absl::c_linear_search(usage.results, true)) need_result(0);
+      has_variable = true;
+      continue;
+    }
+    const Node node = pending.back();
+    pending.pop_back();
+    ForEachSource(node, need);
+    if (node.role() != Role::kArgument) continue;
+    usage.args[arg_index.at(node)] = true;
+    if (sites.is_loop()) need_result(arg_index.at(node));
+  }
+  if (sites.is_loop()) usage.args = usage.results;
+  return usage;
+}
+
+void SignatureEditor::DropUnusedEnds(const CallSites& sites) {
+  const Usage usage = FindUsage(sites);
+  if (!absl::c_linear_search(usage.args, false) && !absl::c_linear_search(usage.results, false)) {
+    return;
+  }
+  if (!context_.TakeRewrite(sites.call.functions.back()->name())) return;
+  for (int f = 0; f < sites.call.functions.size(); ++f) {
+    DropEnds(*sites.call.functions[f], usage, sites.call.YieldsOutputs(f));
+  }
+  for (const Node node : sites.nodes) {
+    if (node.alive()) DropPorts(node, sites.call, usage);
+  }
+  for (const Node node : sites.nodes) rewriter(node.graph()).Sweep();
+  context_.ForgetShapes();
+}
+
+void SignatureEditor::DropEnds(Graph& function, const Usage& usage, bool yields_outputs) {
+  FunctionHeader header = function.header();
+  header.args = Keep<Node>(header.args, usage.args);
+  if (yields_outputs) header.results = Keep<Node>(header.results, usage.results);
+  NodeSet args;
+  for (const Node arg : header.args) args.insert(arg);
+  function.SetHeader(std::move(header));
+  std::vector<Node> unused = function.nodes();
+  std::erase_if(unused,
+                [&](Node node) { return usage.nodes.contains(node) || args.contains(node); });
+  function.RemoveNodes(unused);
+}
+
+void SignatureEditor::DropPorts(Node node, const Call& call, const Usage& usage) {
+  Graph& graph = node.graph();
+  Rewriter& edit = rewriter(graph);
+  std::vector<Output> inputs;
+  for (int i = 0; i < node.num_inputs(); ++i) {
+    const Output input = node.input(i);
+    if (i < call.first_input || usage.args[i - call.first_input]) {
+      inputs.push_back(input);
+      continue;
+    }
+    if (input.node.role() == Role::kSwitch || !edit.IsFree(input.node)) {
+      graph.AddControl(edit.ControlSource(input), node);
+    }
+    edit.Release(input.node);
+  }
+  std::vector<int> old_ports;
+  for (int port = 0; port < usage.results.size(); ++port) {
+    if (!usage.results[port]) continue;
+    graph.RedirectReaders(node.output(port), node.output(static_cast<int>(old_ports.size())));
+    old_ports.push_back(port);
+  }
+  graph.SetInputs(node, inputs);
+  graph.SetOp(node, node.op(), WithNewEnds(node, call, old_ports));
+}
+
+std::vector<Output> SignatureEditor::AddInvariants(const CallSites& sites,
+                                                   const std::vector<Output>& values) {
+  const Node loop = sites.nodes[0];
+  Graph& condition = *sites.call.functions[0];
+  Graph& body = *sites.call.functions[1];
+  std::vector<int> old_ports(loop.num_inputs());
+  std::iota(old_ports.begin(), old_ports.end(), 0);
+  std::vector<Output> inputs(loop.inputs().begin(), loop.inputs().end());
+  std::vector<Output> args;
+  for (const Output value : values) {
+    const int index = static_cast<int>(inputs.size());
+    const std::string name = NewEndName(body, index);
+    condition.AddArgument(NewEndName(condition, index), value.type());
+    args.push_back(body.AddArgument(name, value.type()).output());
+    body.AddResult(name + "_out", value.type(), args.back());
+    inputs.push_back(value);
+    old_ports.push_back(-1);
+  }
+  loop.graph().SetInputs(loop, inputs);
+  loop.graph().SetOp(loop, loop.op(), WithNewEnds(loop, sites.call, old_ports));
+  return args;
+}
+
+}  // namespace grapnel

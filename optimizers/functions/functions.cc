@@ -1,0 +1,114 @@
+#include "optimizers/functions/functions.h"
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_cat.h>
+
+#include "analysis/known_values.h"
+#include "ops/calls.h"
+#include "ops/op_info.h"
+#include "optimizers/functions/call_sites.h"
+#include "optimizers/functions/inliner.h"
+
+namespace grapnel {
+namespace {
+
+// A function is copied for at most this many sets of constants in a round.
+constexpr size_t kMaxVariants = 64;
+
+bool IsPredicate(Input input) {
+  if (input.node.role() == Role::kSwitch) return input.index == 1;
+  return input.index == 0 && (Is(input.node, Trait::kIf) || Is(input.node, Trait::kCase));
+}
+
+// The callers that agree on the arguments that choose a branch of the function.
+struct Variant {
+  std::vector<std::optional<Tensor>> predicates;
+  std::vector<Node> callers;
+};
+
+std::vector<Variant> VariantsOf(const Graph& function, const CallGraph& calls,
+                                KnownValues& values) {
+  std::vector<int> predicates;
+  const std::vector<Node>& args = function.header().args;
+  for (int i = 0; i < args.size(); ++i) {
+    if (absl::c_any_of(args[i].output().readers(), IsPredicate)) predicates.push_back(i);
+  }
+  std::vector<Variant> variants;
+  if (predicates.empty()) return variants;
+  for (const Node caller : calls[function].users) {
+    const std::optional<Call> call = caller.graph().is_opaque() ? std::nullopt : CallOf(caller);
+    if (!call || call->kind != Call::Kind::kPlain || call->functions[0] != &function) continue;
+    Variant variant;
+    for (const int i : predicates) {
+      std::optional<Tensor> value = values.Of(caller.input(i));
+      variant.predicates.push_back(value && value->rank() == 0 ? value : std::nullopt);
+    }
+    if (absl::c_none_of(variant.predicates, [](auto& value) { return value.has_value(); }))
+      continue;
+    auto same = absl::c_find_if(
+        variants, [&](const Variant& other) { return other.predicates == variant.predicates; });
+    if (same == variants.end()) {
+      if (variants.size() == kMaxVariants) return {};
+      same = variants.insert(same, std::move(variant));
+    }
+    same->callers.push_back(caller);
+  }
+  return variants;
+}
+
+// Gives the callers of each variant a function of their own, into which their constants can sink.
+// Other constants are not worth a copy, since they seldom make the function smaller.
+void SplitByPredicates(PassContext& context) {
+  const Inliner limits(context);
+  const CallGraph& calls = limits.calls();
+  KnownValues values;
+  for (Graph* function : calls.callers_first()) {
+    if (!function->is_function() || !limits.MayCopy(*function)) continue;
+    if (IsSwappable(function->header().attrs)) continue;
+    size_t users = calls[*function].users.size();
+    const bool stays = context.HasFixedSignature(*function);
+    for (const Variant& variant : VariantsOf(*function, calls, values)) {
+      if (variant.callers.size() == users && !stays) break;
+      if (!context.TakeRewrite(function->name())) return;
+      users -= variant.callers.size();
+      Graph& copy = context.model().AddFunction(absl::StrCat(function->name(), "_specialized"));
+      copy.CopyFrom(*function);
+      for (const Node caller : variant.callers) {
+        if (caller.op_type().function != nullptr) {
+          caller.graph().SetOp(caller, copy.name(), caller.attrs());
+        } else {
+          caller.graph().SetAttrs(caller, WithCallee(caller, 0, copy));
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+absl::Status SimplifyFunctions(PassContext& context) {
+  if (context.model().functions().empty()) return absl::OkStatus();
+  Inliner(context).Run(
+      [](Node /*node*/, const Call& call) {
+        return call.kind == Call::Kind::kPlain ? std::optional(0) : std::nullopt;
+      },
+      [](Rewriter& /*rewriter*/, Node /*node*/, const Graph& /*function*/) {});
+  SplitByPredicates(context);
+
+  // Constants and unused results travel down the calls, and unused arguments up.
+  SignatureEditor editor(context);
+  for (const CallSites& sites : editor.sites()) {
+    editor.SinkConstants(sites);
+    if (!sites.is_loop()) editor.DropUnusedEnds(sites);
+  }
+  for (auto sites = editor.sites().rbegin(); sites != editor.sites().rend(); ++sites) {
+    if (!sites->is_loop()) editor.DropUnusedEnds(*sites);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace grapnel

@@ -1,0 +1,144 @@
+#include "optimizers/functions/inliner.h"
+
+#include <algorithm>
+#include <iterator>
+#include <vector>
+
+#include <absl/algorithm/container.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "graph_view/sort.h"
+#include "ops/op_info.h"
+#include "ops/properties.h"
+
+namespace grapnel {
+namespace {
+
+constexpr int64_t kBytesPerNode = 256;
+constexpr int64_t kHuge = int64_t{1} << 31;
+
+bool HasReferenceEnd(const Graph& function) {
+  auto is_reference = [](Node end) { return IsRef(end.attr("T").type()); };
+  return absl::c_any_of(function.header().args, is_reference) ||
+         absl::c_any_of(function.header().results, is_reference);
+}
+
+// The other half names it in a string, so only pruning can tell whether it is needed.
+bool IsHalfOfGradient(const Graph& function) {
+  const AttrMap& attrs = function.header().attrs;
+  return attrs.Find("forward_function_name") != nullptr ||
+         attrs.Find("backward_function_name") != nullptr;
+}
+
+}  // namespace
+
+Inliner::Inliner(PassContext& context) : context_(context), calls_(context.model()) {
+  const absl::Span<Graph* const> order = calls_.callers_first();
+  for (auto graph = order.rbegin(); graph != order.rend(); ++graph) {
+    if ((*graph)->is_function()) verdicts_[*graph] = Judge(**graph);
+  }
+}
+
+bool Inliner::MayCopy(const Graph& function) const { return verdicts_.at(&function).may_copy; }
+
+Inliner::Verdict Inliner::Judge(const Graph& function) const {
+  const CallGraph::Function& facts = calls_[function];
+  if (facts.is_recursive || function.is_opaque()) return {};
+  Verdict verdict;
+  for (const Node node : function.nodes()) {
+    if (NamesItsResource(node)) return {};
+    int64_t size = node.role() == Role::kArgument || node.role() == Role::kResult ? 0 : 1;
+    if (const Tensor* value = ConstValue(node)) size += value->byte_size() / kBytesPerNode;
+    // A branch is inlined too once its predicate is known.
+    if (const std::optional<Call> call = CallOf(node); call && call->kind != Call::Kind::kLoop) {
+      for (const Graph* callee : call->functions) {
+        const auto inner = verdicts_.find(callee);
+        if (inner != verdicts_.end() && inner->second.may_inline) {
+          size = std::max(size, 1 + inner->second.size);
+        }
+      }
+    }
+    verdict.size = std::min(verdict.size + size, kHuge);
+  }
+
+  const bool stays = context_.HasFixedSignature(function) || facts.is_named_by_function;
+  const int64_t extra_copies = static_cast<int64_t>(facts.users.size()) - (stays ? 0 : 1);
+  const bool is_small = verdict.size <= kSmallFunction;
+  // All calls of a function share its kernels, and with them the state of a seeded generator.
+  verdict.may_copy =
+      !facts.keeps_own_state && (is_small || verdict.size * extra_copies <= kMaxGrowth);
+  verdict.may_inline = (extra_copies <= 0 || verdict.may_copy) && !function.has_spelled_ports() &&
+                       !ForbidsInlining(function.header().attrs) && !HasReferenceEnd(function);
+  verdict.is_free = extra_copies <= 0;
+  return verdict;
+}
+
+const Body* Inliner::BodyFor(Node node, const Graph& function, bool is_hot) {
+  const Verdict& verdict = verdicts_.at(&function);
+  if (!verdict.may_inline || ForbidsInlining(node.attrs())) return nullptr;
+  // A function that only a SavedModel's object graph calls is not worth a larger file.
+  if (!is_hot && !verdict.is_free && !Is(node, Trait::kIf) && !Is(node, Trait::kCase)) {
+    return nullptr;
+  }
+  const bool whole = RunsWholeFunction(node);
+  const auto [entry, is_new] = bodies_.try_emplace({&function, whole});
+  if (is_new) entry->second = Body::Of(function, whole, calls_);
+  return entry->second ? &*entry->second : nullptr;
+}
+
+void Inliner::Run(Chooser choose, Fallback otherwise) {
+  Model& model = context_.model();
+  if (calls_.callers_first().size() == 1) return;
+  // With callers first, a body is copied before it has grown, and one that is gone is never grown.
+  absl::flat_hash_set<const Graph*> used;
+  absl::flat_hash_set<const Graph*> hot = {&model.main()};
+  for (Graph* graph : calls_.callers_first()) {
+    const CallGraph::Function& facts = calls_[*graph];
+    if (!used.contains(graph) && !facts.users.empty() && !facts.is_recursive &&
+        !context_.HasFixedSignature(*graph) && !IsHalfOfGradient(*graph)) {
+      model.RemoveFunction(*graph);
+      continue;
+    }
+    if (!graph->is_opaque()) RunOn(*graph, hot.contains(graph), choose, otherwise);
+    const bool is_hot = hot.contains(graph);
+    for (const Graph* callee : Callees(*graph)) {
+      used.insert(callee);
+      if (is_hot) hot.insert(callee);
+    }
+  }
+}
+
+void Inliner::RunOn(Graph& graph, bool is_hot, Chooser choose, Fallback otherwise) {
+  std::vector<Node> pending = TopologicalOrder(graph);
+  std::erase_if(pending, [](Node node) { return !MayRunInParts(node); });
+  if (pending.empty()) return;
+  absl::c_reverse(pending);
+
+  // Whether a call that no result needs runs at all depends on how its own function is called.
+  const int first_copy = graph.id_limit();
+  const NodeSet needed = Upstream(graph, [](Node node) {
+    return node.role() == Role::kResult || node.role() == Role::kControlResult;
+  });
+  Rewriter rewriter(context_, graph);
+  Expander expander(rewriter);
+  while (!pending.empty() && context_.MayRewrite()) {
+    const Node node = pending.back();
+    pending.pop_back();
+    const std::optional<Call> call = CallOf(node);
+    const std::optional<int> chosen = call ? choose(node, *call) : std::nullopt;
+    if (!chosen) continue;
+    const Graph& function = *call->functions[*chosen];
+    const bool runs = !graph.is_function() || node.id() >= first_copy || needed.contains(node);
+    const Body* body = runs ? BodyFor(node, function, is_hot) : nullptr;
+    if (body == nullptr) {
+      otherwise(rewriter, node, function);
+      continue;
+    }
+    context_.CountRewrite(node.name());
+    const std::vector<Node> copies = expander.Expand(node, *body);
+    std::copy_if(copies.rbegin(), copies.rend(), std::back_inserter(pending), MayRunInParts);
+  }
+  rewriter.Sweep();
+}
+
+}  // namespace grapnel

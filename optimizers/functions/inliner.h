@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
+
+#include "analysis/call_graph.h"
+#include "ops/calls.h"
+#include "optimizers/functions/expansion.h"
+#include "optimizers/rewriter.h"
+
+namespace grapnel {
+
+// The copies of one function may add this many nodes to a model, with all that they in turn inline.
+// 256 bytes of constants count as a node.
+inline constexpr int64_t kMaxGrowth = 20000;
+// A function of up to this many is inlined however often it is called.
+inline constexpr int64_t kSmallFunction = 16;
+
+// Puts the bodies of functions in the place of the nodes that run them. The limits depend on the
+// model alone, not on what has been inlined so far, so a second run finds nothing to do.
+class Inliner {
+ public:
+  // Says which of its functions the node is sure to run once.
+  using Chooser = absl::FunctionRef<std::optional<int>(Node node, const Call& call)>;
+  using Fallback = absl::FunctionRef<void(Rewriter& rewriter, Node node, const Graph& function)>;
+
+  explicit Inliner(PassContext& context);
+
+  // Offers `choose` each node that has functions, inputs first, and the copies that inlining makes.
+  // `otherwise` gets those that cannot be inlined. Functions that lose their last user are removed.
+  void Run(Chooser choose, Fallback otherwise);
+
+  const CallGraph& calls() const { return calls_; }
+  // Whether the model can take one more copy of the function for each of its users.
+  bool MayCopy(const Graph& function) const;
+
+ private:
+  struct Verdict {
+    int64_t size = 0;  // With all that is inlined into it.
+    bool may_copy = false;
+    bool may_inline = false;
+    bool is_free = false;  // Inlining it only moves it.
+  };
+
+  Verdict Judge(const Graph& function) const;
+  // Null if the function may not be inlined at this node.
+  const Body* BodyFor(Node node, const Graph& function, bool is_hot);
+  void RunOn(Graph& graph, bool is_hot, Chooser choose, Fallback otherwise);
+
+  PassContext& context_;
+  CallGraph calls_;
+  absl::flat_hash_map<const Graph*, Verdict> verdicts_;
+  absl::flat_hash_map<std::pair<const Graph*, bool>, std::optional<Body>> bodies_;
+};
+
+}  // namespace grapnel

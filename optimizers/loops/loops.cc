@@ -1,0 +1,67 @@
+#include "optimizers/loops/loops.h"
+
+#include <optional>
+#include <vector>
+
+#include <absl/algorithm/container.h>
+
+#include "graph_view/sort.h"
+#include "ops/op_info.h"
+#include "optimizers/loops/steps.h"
+
+namespace grapnel {
+namespace {
+
+void SimplifyFrames(PassContext& context) {
+  std::optional<CallGraph> calls;
+  for (Graph* graph : context.model().graphs()) {
+    if (absl::c_none_of(graph->nodes(), [](Node node) { return node.role() == Role::kEnter; })) {
+      continue;
+    }
+    if (!calls) calls.emplace(context.model());
+    for (const auto step : {RemoveIdleFrames, SimplifyFrameVariables}) {
+      Rewriter rewriter(context, *graph);
+      step(rewriter, *calls);
+    }
+    Rewriter rewriter(context, *graph);
+    HoistFromFrames(rewriter);
+  }
+}
+
+void RemoveIdleWhiles(PassContext& context) {
+  SignatureEditor editor(context);
+  for (Graph* graph : context.model().graphs()) {
+    for (const Node node : TopologicalOrder(*graph)) {
+      const std::optional<Call> call = Is(node, Trait::kWhile) ? CallOf(node) : std::nullopt;
+      if (call) RemoveIdleWhile(editor, node, *call);
+    }
+    editor.rewriter(*graph).Sweep();
+  }
+}
+
+void SimplifyWhiles(PassContext& context) {
+  SignatureEditor editor(context);
+  std::vector<CallSites> loops = editor.sites();
+  std::erase_if(loops, [](const CallSites& sites) { return !sites.is_loop(); });
+  // Inner loops first, so that an invariant can leave several. Nothing has lost a port yet, which
+  // would mean inferring the shapes again for each loop.
+  for (auto sites = loops.rbegin(); sites != loops.rend(); ++sites) HoistFromWhile(editor, *sites);
+  for (const CallSites& sites : loops) {
+    BypassInvariants(editor, sites);
+    editor.DropUnusedEnds(sites);
+  }
+  for (auto sites = loops.rbegin(); sites != loops.rend(); ++sites) editor.DropUnusedEnds(*sites);
+}
+
+}  // namespace
+
+absl::Status SimplifyLoops(PassContext& context) {
+  SimplifyFrames(context);
+  if (!context.model().functions().empty()) {
+    RemoveIdleWhiles(context);
+    SimplifyWhiles(context);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace grapnel

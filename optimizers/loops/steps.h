@@ -1,0 +1,26 @@
+#pragma once
+
+#include "analysis/call_graph.h"
+#include "optimizers/functions/call_sites.h"
+#include "optimizers/rewriter.h"
+
+namespace grapnel {
+
+// For the loops of TensorFlow 1. Each needs a rewriter of its own, since it changes the frames.
+
+// Replaces a loop whose condition is false at the start by its initial values.
+void RemoveIdleFrames(Rewriter& rewriter, const CallGraph& calls);
+// Turns a variable that never changes into a constant Enter, and removes one that nothing uses.
+void SimplifyFrameVariables(Rewriter& rewriter, const CallGraph& calls);
+void HoistFromFrames(Rewriter& rewriter);
+// The Exit becomes an Identity of the variable's initial value, after `guard` if that is not null.
+void ReplaceExit(Rewriter& rewriter, const LoopVariable& variable, Node exit, Node guard);
+
+// For While.
+
+void RemoveIdleWhile(SignatureEditor& editor, Node loop, const Call& call);
+// What reads a variable that never changes, after the loop, reads its initial value.
+void BypassInvariants(SignatureEditor& editor, const CallSites& sites);
+void HoistFromWhile(SignatureEditor& editor, const CallSites& sites);
+
+}  // namespace grapnel
