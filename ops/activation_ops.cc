@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 
 #include "ops/elementwise.h"
 #include "ops/families.h"
@@ -34,7 +35,8 @@ constexpr Formula kSelu = {[](Reals& v) {
   if (!IsPlain(v.x)) return v.Refuse();
   return v.x < 0 ? kScaledAlpha * std::expm1(v.x) : kScale * v.x;
 }};
-constexpr Formula kSigmoid = {[](Reals& v) { return 1 / (1 + std::exp(-v.x)); }};
+constexpr Formula kSigmoid = {.real = [](Reals& v) { return 1 / (1 + std::exp(-v.x)); },
+.complex = [](Operands<Complex>& v) { return std::abs(v.x) < 40 ? 1.0 / (1.0 + std::exp(-v.x)) : v.Refuse(); }};
 constexpr Formula kSoftplus = {
     [](Reals& v) { return std::max(v.x, 0.0) + std::log1p(std::exp(-std::abs(v.x))); }};
 constexpr Formula kSoftsign = {[](Reals& v) { return v.x / (std::abs(v.x) + 1); }};

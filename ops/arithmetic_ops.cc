@@ -34,7 +34,8 @@ constexpr Formula kSign = {.real = [](Reals& v) -> Real {
                              if (v.x == 0) return std::signbit(v.x) ? v.Refuse() : 0;
                              return std::isnan(v.x) ? v.x : std::copysign(1.0, v.x);
                            },
-                           .integer = [](Integers& v) -> Integer { return (v.x > 0) - (v.x < 0); }};
+                           .integer = [](Integers& v) -> Integer { return (v.x > 0) - (v.x < 0); },
+.complex = [](Complexes& v) { return v.x == 0.0 ? v.x : v.x / std::abs(v.x); }};
 constexpr Formula kSquaredDifference = {
     .real = [](Reals& v) { return v.Rounded(v.x - v.y) * v.Rounded(v.x - v.y); },
     .integer = [](Integers& v) { return Times(v.x - v.y, v.x - v.y); },
@@ -71,8 +72,8 @@ constexpr Formula kDivNoNan = {
     .complex = [](Complexes& v) { return v.y == 0.0 ? Complex() : Divided(v); }};
 constexpr Formula kXdivy = {.real = [](Reals& v) -> Real {
   if (v.x == 0) return std::signbit(v.x) ? v.Refuse() : 0;
-  return v.x / v.y;
-}};
+  return v.x / v.y; },
+.complex = [](Complexes& v) { return v.x == 0.0 ? Complex() : Divided(v); }};
 
 // Kernels differ in whether they round a 16-bit quotient before they make it whole.
 Real WholeQuotient(Reals& v, Real (*whole)(Real)) {
@@ -102,8 +103,8 @@ constexpr Formula kFloorMod = {[](Reals& v) { return WithSignOf(v.y, std::fmod(v
 
 constexpr Formula kFloor = {[](Reals& v) { return std::floor(v.x); }};
 constexpr Formula kCeil = {[](Reals& v) { return std::ceil(v.x); }};
-constexpr Formula kRound = {[](Reals& v) { return std::nearbyint(v.x); },
-                            [](Integers& v) { return v.x; }};
+// Not for integers, which the CPU kernel of Round turns into zeros.
+constexpr Formula kRound = {[](Reals& v) { return std::nearbyint(v.x); }};
 
 bool AddKernel(KernelContext& c) {
   if (c.input(0).type() != DataType::kString) return ApplyFormula(c, kAdd);

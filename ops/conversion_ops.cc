@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <complex>
+#include <type_traits>
 
 #include "ops/elementwise.h"
 #include "ops/families.h"
@@ -39,7 +40,7 @@ bool Convert(Complex value, DataType from, DataType to, char* element) {
   }
   if (!IsInteger(to)) {
     Store(value, to, element);
-    return to != DataType::kBool || value.imag() == 0;
+    return to != DataType::kBool || value.imag() == 0 || value.real() != 0;
   }
   // Out of the type's range the result is undefined.
   if (!(std::abs(value.real()) < 0x1p65)) return false;
@@ -56,7 +57,8 @@ bool CastKernel(KernelContext& c) {
   if (truncates || !WithWideType(to, [](auto) { return true; })) return false;
   return WithWideType(from, [&]<typename N>(N) {
     return EmitElements(c, [&](const BroadcastWalk& walk, char* element) {
-      return Convert(Load<N>(input, walk.offset(0)), from, to, element);
+      using Wide = std::conditional_t<std::is_same_v<N, Integer>, Integer, Complex>;
+return Convert(Load<Wide>(input, walk.offset(0)), from, to, element);
     });
   });
 }

@@ -14,11 +14,13 @@ using Integers = Operands<Integer>;
 using Complexes = Operands<Complex>;
 
 // Kernels differ on a branch cut, all of which lie on an axis, and where squares overflow.
+bool IsOffTheAxes(Complex x) {
+ return x.real() != 0 && x.imag() != 0 && std::abs(x) < 40 && std::abs(x) > 1e-15;
+}
+
 template <Complex (*kFunction)(const Complex&)>
 Complex OffTheAxes(Complexes& v) {
-  const bool is_plain =
-      v.x.real() != 0 && v.x.imag() != 0 && std::abs(v.x) < 40 && std::abs(v.x) > 1e-15;
-  return is_plain ? kFunction(v.x) : v.Refuse();
+return IsOffTheAxes(v.x) ? kFunction(v.x) : v.Refuse();
 }
 
 template <Real (*kFunction)(Real)>
@@ -32,28 +34,30 @@ Real CallIfModerate(Reals& v) {
   return std::isfinite(v.x) && std::abs(v.x) > 80 ? v.Refuse() : kFunction(v.x);
 }
 
+Complex ExpMinusOne(const Complex& x) { return 2.0 * std::exp(x / 2.0) * std::sinh(x / 2.0); }
+Complex LogOfOnePlus(const Complex& x) { return 2.0 * std::atanh(x / (x + 2.0)); }
 Complex InverseRoot(const Complex& x) { return 1.0 / std::sqrt(x); }
 
 constexpr Formula kSqrt = {Call<::sqrt>, nullptr, OffTheAxes<std::sqrt>};
 constexpr Formula kRsqrt = {[](Reals& v) { return 1 / std::sqrt(v.x); }, nullptr,
                             OffTheAxes<InverseRoot>};
 constexpr Formula kExp = {Call<::exp>, nullptr, OffTheAxes<std::exp>};
-constexpr Formula kExpm1 = {Call<::expm1>};
+constexpr Formula kExpm1 = {Call<::expm1>, nullptr, OffTheAxes<ExpMinusOne>};
 constexpr Formula kLog = {Call<::log>, nullptr, OffTheAxes<std::log>};
-constexpr Formula kLog1p = {Call<::log1p>};
+constexpr Formula kLog1p = {Call<::log1p>, nullptr, OffTheAxes<LogOfOnePlus>};
 constexpr Formula kSin = {Call<::sin>, nullptr, OffTheAxes<std::sin>};
 constexpr Formula kCos = {Call<::cos>, nullptr, OffTheAxes<std::cos>};
 constexpr Formula kTan = {Call<::tan>, nullptr, OffTheAxes<std::tan>};
-constexpr Formula kAsin = {Call<::asin>};
-constexpr Formula kAcos = {Call<::acos>};
-constexpr Formula kAtan = {Call<::atan>};
+constexpr Formula kAsin = {Call<::asin>, nullptr, OffTheAxes<std::asin>};
+constexpr Formula kAcos = {Call<::acos>, nullptr, OffTheAxes<std::acos>};
+constexpr Formula kAtan = {Call<::atan>, nullptr, OffTheAxes<std::atan>};
 constexpr Formula kAtan2 = {[](Reals& v) { return std::atan2(v.x, v.y); }};
 constexpr Formula kSinh = {CallIfModerate<::sinh>, nullptr, OffTheAxes<std::sinh>};
 constexpr Formula kCosh = {CallIfModerate<::cosh>, nullptr, OffTheAxes<std::cosh>};
 constexpr Formula kTanh = {Call<::tanh>, nullptr, OffTheAxes<std::tanh>};
-constexpr Formula kAsinh = {Call<::asinh>};
-constexpr Formula kAcosh = {Call<::acosh>};
-constexpr Formula kAtanh = {Call<::atanh>};
+constexpr Formula kAsinh = {Call<::asinh>, nullptr, OffTheAxes<std::asinh>};
+constexpr Formula kAcosh = {Call<::acosh>, nullptr, OffTheAxes<std::acosh>};
+constexpr Formula kAtanh = {Call<::atanh>, nullptr, OffTheAxes<std::atanh>};
 constexpr Formula kErf = {Call<::erf>};
 constexpr Formula kErfc = {Call<::erfc>};
 constexpr Formula kLgamma = {Call<::lgamma>};
@@ -68,7 +72,7 @@ Integer IntegerPower(Integers& v) {
   return result;
 }
 
-constexpr Formula kPow = {[](Reals& v) { return std::pow(v.x, v.y); }, IntegerPower};
+constexpr Formula kPow = {[](Reals& v) { return std::pow(v.x, v.y); }, IntegerPower, [](Complexes& v) { return IsOffTheAxes(v.x) && std::abs(v.y) < 8 ? std::pow(v.x, v.y) : v.Refuse(); }};
 
 template <Real (*kLogarithm)(Real)>
 Real TimesLogarithm(Reals& v) {
@@ -76,8 +80,14 @@ Real TimesLogarithm(Reals& v) {
   return v.x * kLogarithm(v.y);
 }
 
-constexpr Formula kXlogy = {TimesLogarithm<::log>};
-constexpr Formula kXlog1py = {TimesLogarithm<::log1p>};
+template <Complex (*kLogarithm)(const Complex&)>
+Complex TimesComplexLogarithm(Complexes& v) {
+  if (v.x == 0.0) return 0;
+  return IsOffTheAxes(v.y) ? v.x * kLogarithm(v.y) : v.Refuse();
+}
+
+constexpr Formula kXlogy = {TimesLogarithm<::log>, nullptr, TimesComplexLogarithm<std::log>};
+constexpr Formula kXlog1py = {TimesLogarithm<::log1p>, nullptr, TimesComplexLogarithm<LogOfOnePlus>};
 
 }  // namespace
 
