@@ -5,6 +5,7 @@
 
 #include <absl/algorithm/container.h>
 
+#include "analysis/summaries.h"
 #include "analysis/verifier.h"
 #include "cli/commands.h"
 #include "report/diagnostics.h"
@@ -19,9 +20,16 @@ struct VerifyFlags {
 };
 
 ExitCode RunVerify(const VerifyFlags& flags) {
-  const absl::StatusOr<ModelFile> file = flags.input.Read();
+  absl::StatusOr<ModelFile> file = flags.input.Read();
   if (!file.ok()) return Fail(file.status());
   PrintNotes(file->notes);
+  std::vector<TensorName>& fetches = file->interface.fetches;
+  // No signature lists a merged summary, and yet it is there to be fetched.
+  if (flags.input.fetches.empty() && !fetches.empty()) {
+    for (const Node merged : FinalMergedSummaries(file->model->main())) {
+      fetches.push_back(TensorName::Of(merged.output()));
+    }
+  }
   const std::vector<Diagnostic> diagnostics = Audit(*file->model, file->interface);
   std::cout << (flags.format == "json" ? DiagnosticsAsJson(diagnostics)
                                        : DiagnosticsAsText(diagnostics) + Tally(diagnostics));

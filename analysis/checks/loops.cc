@@ -7,9 +7,10 @@
 #include <absl/strings/str_cat.h>
 
 #include "analysis/checks/checks.h"
-#include "analysis/wording.h"
 #include "analysis/frames.h"
+#include "analysis/wording.h"
 #include "graph_view/sort.h"
+#include "ops/summary.h"
 
 namespace grapnel {
 namespace {
@@ -85,9 +86,10 @@ class LoopChecker {
     if (frame == Frames::kRoot &&
         (node.role() == Role::kExit || node.role() == Role::kNextIteration)) {
       findings_.Error("frame-mismatch", {node},
-                      absl::StrCat(Mention(node), " is in no loop\n"
-                                                  "No Enter leads to it. Replace it with an "
-                                                  "Identity, or restore the loop."));
+                      absl::StrCat(Mention(node),
+                                   " is in no loop\n"
+                                   "No Enter leads to it. Replace it with an "
+                                   "Identity, or restore the loop."));
       return false;
     }
     return node.role() != Role::kEnter || CheckParent(node);
@@ -103,16 +105,18 @@ class LoopChecker {
   bool ReportMixedFrames(Node node, Node inside, Node outside) {
     const int frame = frames_.OutputFrame(inside);
     const int other = frames_.OutputFrame(outside);
-    const bool lacks_anchor = outside.inputs().empty() && outside.controls().empty();
+    const char* advice = "";
+    if (MergesSummaries(node)) {
+      advice = " A summary made in a loop cannot be merged: summarize the loop's result instead.";
+    } else if (outside.op() == "Const" && outside.controls().empty()) {
+      advice = " A constant can take a control input from the loop instead.";
+    }
     findings_.Error(
         "frame-mismatch", {node},
-        absl::StrCat(Mention(node), " has inputs from different frames\n", Quoted(inside.name()),
-                     " is in ", FrameName(frame), ".\n", Quoted(outside.name()), " is in ",
-                     FrameName(other), ".\n",
-                     "A tensor comes into a loop through an Enter, and leaves it through an Exit.",
-                     lacks_anchor && outside.op() == "Const"
-                         ? " A constant can take a control input from the loop instead."
-                         : ""));
+        absl::StrCat(
+            Mention(node), " has inputs from different frames\n", Quoted(inside.name()), " is in ",
+            FrameName(frame), ".\n", Quoted(outside.name()), " is in ", FrameName(other), ".\n",
+            "A tensor comes into a loop through an Enter, and leaves it through an Exit.", advice));
     return false;
   }
 
@@ -120,7 +124,8 @@ class LoopChecker {
   bool CheckParent(Node enter) {
     const absl::string_view name = enter.attr("frame_name").s();
     if (name.empty()) {
-      findings_.Error("bad-loop", {enter}, absl::StrCat(Mention(enter), " has an empty frame_name"));
+      findings_.Error("bad-loop", {enter},
+                      absl::StrCat(Mention(enter), " has an empty frame_name"));
       return false;
     }
     const Node first = first_enters_.try_emplace(name, enter).first->second;
@@ -154,10 +159,10 @@ class LoopChecker {
     if (!first || is_excused(first)) {
       first = node;
     } else if (frame != Frames::kRoot && !is_excused(node)) {
-      findings_.Error("bad-loop", {node, first},
-                      absl::StrCat(FrameName(frame), " has more than one LoopCond: ",
-                                   MentionAll({first, node}),
-                                   "\nIf these are two loops, give each its own frame_name."));
+      findings_.Error(
+          "bad-loop", {node, first},
+          absl::StrCat(FrameName(frame), " has more than one LoopCond: ", MentionAll({first, node}),
+                       "\nIf these are two loops, give each its own frame_name."));
     }
   }
 
@@ -165,8 +170,8 @@ class LoopChecker {
   void CheckCustom(Node node) {
     if (node.role() == Role::kMerge && HasBackEdge(node)) {
       if (!node.controls().empty()) {
-        Irregular(node, absl::StrCat("the loop's Merge ", Quoted(node.name()),
-                                     " has a control input"));
+        Irregular(node,
+                  absl::StrCat("the loop's Merge ", Quoted(node.name()), " has a control input"));
       }
       for (int i = 0; i < node.num_inputs(); ++i) {
         const Node source = node.input(i).node;
@@ -180,8 +185,9 @@ class LoopChecker {
 
   void Irregular(Node node, const std::string& what) {
     findings_.Warn("irregular-loop", {node},
-                   absl::StrCat(what, "\nTensorFlow's builders make no such loop. Its runtime "
-                                      "accepts it, and the passes leave it alone."));
+                   absl::StrCat(what,
+                                "\nTensorFlow's builders make no such loop. Its runtime "
+                                "accepts it, and the passes leave it alone."));
   }
 
   const NodeSurvey& survey_;

@@ -16,7 +16,8 @@ CHOICES = [
     {f"{name}:0": value for name, value in zip(PREDICATES, values, strict=True)}
     for values in itertools.product([False, True], repeat=len(PREDICATES))
 ]
-FIGURES = "count nan neg_inf negative zero positive pos_inf min max mean variance".split()
+COUNTS = ["count", "nan", "neg_inf", "negative", "zero", "positive", "pos_inf"]
+FIGURES = [*COUNTS, "min", "max", "mean", "variance"]
 
 
 def current():
@@ -102,7 +103,7 @@ def test_deadness_agrees_with_tensorflow(seed, tmp_path):
     live = liveness(current(), names)
 
     report = grapnel_json("verify", saved(tmp_path), *fetch_flags(names), status=None)
-    found = {f"{d['nodes'][0]}": d["severity"] for d in report["diagnostics"]}
+    found = {d["nodes"][0]: d["severity"] for d in report["diagnostics"]}
     expected = {
         name.split(":")[0]: "warning" if any(runs) else "error"
         for name, runs in live.items()
@@ -193,7 +194,7 @@ def test_repair_lets_tensorflow_import_stale_annotations(tmp_path):
     node["norm"].attr["_output_shapes"].list.shape[3].dim[0].size = 4
     node["after"].attr["_output_shapes"].list.shape[0].dim[0].size = 4
     node["y"].attr["_class"].list.s.append(b"loc:@gone")
-    with pytest.raises(ValueError, match="_output_shapes|colocated"):
+    with pytest.raises(ValueError, match=r"_output_shapes|colocated"):
         run(graph, [], [])
 
     found = grapnel_json("verify", saved(tmp_path, graph))["diagnostics"]
