@@ -93,6 +93,16 @@ void RaggedGatherShape(ShapeContext& context) {
   context.Set(splits, ReplaceDim(context.shape(context.num_inputs() - 2), 0, kUnknownDim));
 }
 
+void RaggedToSparseShape(ShapeContext& context) {
+  const int splits = context.num_inputs() - 1;
+  const Shape& values = context.shape(splits);
+  const int64_t rank = SumOfDims(splits, values.rank());
+  const int64_t count = values.num_elements().value_or(kUnknownDim);
+  context.Set(0, Shape{count, rank});
+  context.Set(1, Shape{count});
+  context.Set(2, Shape{rank});
+}
+
 // Each partition but FIRST_DIM_SIZE adds an axis to the values.
 void RaggedToTensorShape(ShapeContext& context) {
   int64_t added = 0;
@@ -120,7 +130,7 @@ void DefineSparseOps(OpTable& ops) {
   ops.Define({"SparseSplit"}).Shape(SparseSplitShape);
   ops.Define({"SparseCross", "SparseCrossHashed", "SparseCrossV2", "StringSplit", "StringSplitV2"})
       .Shape(SparseMatrix);
-  ops.Define({"DeserializeManySparse", "DeserializeSparse", "RaggedTensorToSparse",
+  ops.Define({"DeserializeManySparse", "DeserializeSparse",
               "SparseReduceMaxSparse", "SparseReduceSumSparse", "SparseToSparseSetOperation"})
       .Shape(SparseOfAnyRank);
   ops.Define({"SparseSparseMaximum", "SparseSparseMinimum"}).Shape(SparseBinaryShape);
@@ -135,6 +145,7 @@ void DefineSparseOps(OpTable& ops) {
 
   ops.Define({"RaggedRange"}).Shape(RaggedRangeShape);
   ops.Define({"RaggedGather"}).Shape(RaggedGatherShape);
+  ops.Define({"RaggedTensorToSparse"}).Shape(RaggedToSparseShape);
   ops.Define({"RaggedTensorToTensor"}).Shape(RaggedToTensorShape);
 }
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 #include <string>
-#include <utility>
+#include <tuple>
 
 #include <absl/algorithm/container.h>
 #include <absl/container/flat_hash_map.h>
@@ -53,6 +53,15 @@ absl::string_view ApiOf(const Graph& function) {
   return function.header().attrs.Get("api_implements").s();
 }
 
+// TensorFlow swaps a function only for a twin of its own kind: for inference, forward or backward.
+using TwinKey = std::tuple<absl::string_view, bool, bool>;
+
+TwinKey TwinKeyOf(const Graph& function) {
+  const AttrMap& attrs = function.header().attrs;
+  return {ApiOf(function), attrs.Find("backward_function_name") != nullptr,
+          attrs.Find("forward_function_name") != nullptr};
+}
+
 class FunctionLinker {
  public:
   FunctionLinker(const Model& model, FactFlow& flow) : model_(model), flow_(flow) {}
@@ -94,7 +103,7 @@ class FunctionLinker {
       if (flow_.Knows(argument)) flow_.MakeCells(argument);
     }
     if (!ApiOf(function).empty()) {
-      twins_[ApiOf(function)].push_back(&function);
+      twins_[TwinKeyOf(function)].push_back(&function);
       open_.insert(function.name());
     }
     if (!function.is_opaque()) return;
@@ -139,7 +148,7 @@ class FunctionLinker {
 
   // TensorFlow may run any of the twins instead.
   void LinkTwins(Node node, const Call& call, const Graph& function, bool yields_outputs) {
-    const std::vector<const Graph*>& twins = twins_[ApiOf(function)];
+    const std::vector<const Graph*>& twins = twins_[TwinKeyOf(function)];
     const auto fits = [&function](const Graph* twin) {
       return !twin->is_opaque() && twin->header().args.size() == function.header().args.size() &&
              twin->header().results.size() == function.header().results.size();
@@ -164,7 +173,7 @@ class FunctionLinker {
   FactFlow& flow_;
   absl::flat_hash_set<absl::string_view> open_;
   absl::flat_hash_set<const Graph*> called_;
-  absl::flat_hash_map<absl::string_view, std::vector<const Graph*>> twins_;
+  absl::flat_hash_map<TwinKey, std::vector<const Graph*>> twins_;
 };
 
 }  // namespace

@@ -19,12 +19,15 @@ def parse_graph(text: str) -> tf.GraphDef:
 
 
 def load_graph(path: Path) -> tf.GraphDef:
-    """The GraphDef in a .pb, a .pbtxt, a .meta or a SavedModel's folder."""
+    """The GraphDef in a .pb, a .pbtxt, a .meta, an event file or a SavedModel's folder."""
     if path.is_dir():
         model = saved_model_pb2.SavedModel.FromString((path / "saved_model.pb").read_bytes())
         return model.meta_graphs[0].graph_def
     if path.suffix == ".meta":
         return tf.MetaGraphDef.FromString(path.read_bytes()).graph_def
+    if path.suffix == ".tfevents":
+        events = tf.train.summary_iterator(str(path))
+        return tf.GraphDef.FromString(next(event.graph_def for event in events if event.graph_def))
     if path.suffix == ".pbtxt":
         return parse_graph(path.read_text())
     return tf.GraphDef.FromString(path.read_bytes())
