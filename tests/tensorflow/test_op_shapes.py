@@ -147,7 +147,9 @@ def arrays_and_lists():
             yield array.read(1), array.size()
             yield tf.TensorArray(tf.float32, 4).unstack(ones(4, 2, 3)).stack()
             yield tf.TensorArray(tf.float32, 3).scatter([2, 0, 1], ones(3, 5)).gather([0, 2])
-            yield tf.TensorArray(tf.float32, 2, infer_shape=False).split(ones(5, 3), [1, 4]).concat()
+            yield (
+                tf.TensorArray(tf.float32, 2, infer_shape=False).split(ones(5, 3), [1, 4]).concat()
+            )
             yield tf.TensorArray(tf.float32, 0, element_shape=[2, 3]).stack()
 
 
@@ -207,7 +209,12 @@ def sparse_and_ragged():
     yield tf.io.deserialize_many_sparse(tf.io.serialize_many_sparse(x), tf.float32)
     yield tf.sets.union(ones(2, 3, dtype=tf.int32), ones(2, 4, dtype=tf.int32))
     rows = tf.ragged.range(ones(3, dtype=tf.int32) + 1)
-    yield tf.gather(rows, [0, 2]), rows.to_tensor(), rows.to_tensor(shape=[None, 5]), rows.to_sparse()
+    yield (
+        tf.gather(rows, [0, 2]),
+        rows.to_tensor(),
+        rows.to_tensor(shape=[None, 5]),
+        rows.to_sparse(),
+    )
 
 
 def strings():

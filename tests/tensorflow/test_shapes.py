@@ -52,7 +52,11 @@ def test_the_comparisons_notice_a_wrong_shape_and_a_wrong_value():
 
 @pytest.mark.parametrize(
     "name",
-    ["control_flow/convlstm_train", "control_flow/convlstm_train_dropout", "functions/keras_convlstm"],
+    [
+        "control_flow/convlstm_train",
+        "control_flow/convlstm_train_dropout",
+        "functions/keras_convlstm",
+    ],
 )
 def test_knows_every_rank_in_a_convlstm(name):
     ours = inferred(load_graph(CASES[name].path))
