@@ -194,6 +194,10 @@ void DiagPartShape(ShapeContext& c) {
 }
 
 void MatrixDiagShape(ShapeContext& c) {
+  // The later versions can also pad, and fill other diagonals than the main one.
+  for (int i = 1; i < std::min(c.num_inputs(), 4); ++i) {
+    if (c.scalar(i) != (i == 1 ? 0 : -1)) return;
+  }
   if (c.shape(0).rank() > 0) c.Set(0, Joined(c.shape(0).dims(), c.shape(0), c.shape(0).rank() - 1));
 }
 
@@ -227,7 +231,7 @@ void DefineGatheringOps(OpTable& ops) {
 
   ops.Define({"Diag"}).Shape(DiagShape);
   ops.Define({"DiagPart"}).Shape(DiagPartShape);
-  ops.Define({"MatrixDiag"}).Shape(MatrixDiagShape);
+  ops.Define({"MatrixDiag", "MatrixDiagV2", "MatrixDiagV3"}).Shape(MatrixDiagShape);
   ops.Define({"MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3"}).Shape(MatrixDiagPartShape);
   ops.Define({"MatrixBandPart", "MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3"})
       .Shape(SameAsInput);

@@ -131,13 +131,12 @@ bool FoldIdentity(Rewriter& rewriter, Node node) {
          FoldKernel(rewriter, node);
 }
 
-bool Fold(Rewriter& rewriter, Node node) {
+bool Fold(Rewriter& rewriter, ShapeFolder& shapes, Node node) {
   if (node.num_inputs() == 0 || !IsPure(node)) return false;
   if (node.op() == "Identity") return FoldIdentity(rewriter, node);
   if (FoldKernel(rewriter, node)) return true;
   if (Is(node, Trait::kForwardsInput)) return false;
-  return FoldInferred(rewriter, node) || FoldUniform(rewriter, node) ||
-         FoldPartlyKnownShape(rewriter, node);
+  return FoldInferred(rewriter, node) || FoldUniform(rewriter, node) || shapes.Fold(node);
 }
 
 }  // namespace
@@ -146,8 +145,9 @@ absl::Status FoldConstants(PassContext& context) {
   for (Graph* graph : context.model().graphs()) {
     Rewriter rewriter(context, *graph);
     const absl::flat_hash_set<Node> sensitive = FindTooSensitive(rewriter);
+    ShapeFolder shapes(rewriter);
     RewriteNodes(rewriter, [&](Rewriter&, Node node) {
-      return !sensitive.contains(node) && Fold(rewriter, node);
+      return !sensitive.contains(node) && Fold(rewriter, shapes, node);
     });
   }
   return absl::OkStatus();

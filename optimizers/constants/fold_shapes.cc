@@ -1,24 +1,103 @@
 #include "optimizers/constants/fold_shapes.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 #include <absl/algorithm/container.h>
+
+#include "ops/op_info.h"
 
 namespace grapnel {
 namespace {
 
-// Reshape(x, [Shape(x)[0], 10]) is Reshape(x, [-1, 10]).
-bool FoldReshapeTarget(Rewriter& rewriter, Node reshape) {
-  if (rewriter.constant(reshape.input(1)) != nullptr) return false;
-  std::optional<Tensor> target = ReshapeTarget(rewriter.shape(reshape.output()));
-  return target &&
-         rewriter.Replace(reshape, {"Reshape",
-                                    {reshape.input(0),
-                                     rewriter.AddConstant(reshape, "shape", *std::move(target))}});
+using Elements = std::vector<std::optional<Size>>;
+
+// The axes along which an operand of the shape `own` is broadcast against one of the shape `other`.
+std::optional<Dims> BroadcastAxes(const Elements& own, const Elements& other) {
+  const int rank = static_cast<int>(std::max(own.size(), other.size()));
+  Dims axes;
+  for (int back = rank; back > 0; --back) {
+    const auto at = [back](const Elements& shape) {
+      return back <= shape.size() ? shape[shape.size() - back] : Size{1};
+    };
+    const std::optional<Size> size = at(own), others = at(other);
+    const bool is_kept = (size && size->symbol == 0 && !size->Is(1)) || (size && size == others) ||
+                         (others && others->Is(1));
+    if (back > own.size() || (!is_kept && size && size->Is(1))) {
+      axes.push_back(rank - back);
+    } else if (!is_kept) {
+      return std::nullopt;
+    }
+  }
+  return axes;
+}
+
+// Whether only a Reshape sees the tensor, so that its axes of size one do not matter.
+bool IsOnlyReshaped(const Rewriter& rewriter, Output tensor) {
+  for (int step = 0; step < 2 && !rewriter.IsPinned(tensor.node) && tensor.readers().size() == 1;
+       ++step) {
+    const Input reader = tensor.readers().front();
+    if (reader.node.op() == "Reshape") return reader.index == 0;
+    if (reader.node.op() != "Neg") break;
+    tensor = reader.node.output();
+  }
+  return false;
 }
 
 }  // namespace
+
+const SymbolicTensor& ShapeFolder::Symbolic(Output tensor) {
+  if (!sizes_) sizes_.emplace(rewriter_.context().shapes());
+  return sizes_->of(tensor);
+}
+
+bool ShapeFolder::FoldReshape(Node reshape) {
+  if (rewriter_.constant(reshape.input(1)) != nullptr) return false;
+  // Reshape(x, [Shape(x)[0], 10]) is Reshape(x, [-1, 10]).
+  if (std::optional<Tensor> target = ReshapeTarget(rewriter_.shape(reshape.output()))) {
+    const Output sizes = rewriter_.AddConstant(reshape, "shape", *std::move(target));
+    return rewriter_.Replace(reshape, {"Reshape", {reshape.input(0), sizes}});
+  }
+  const auto& dims = Symbolic(reshape.output()).dims;
+  return dims && dims == Symbolic(reshape.input(0)).dims &&
+         rewriter_.Forward(reshape.output(), reshape.input(0));
+}
+
+// The gradient of a broadcasting op is Reshape(Sum(gradient, axes), shape of the operand), with the
+// axes from BroadcastGradientArgs. Those include the axes where both operands have size one, which
+// depends on the unknown sizes and makes no difference after the Reshape.
+bool ShapeFolder::FoldGradientAxes(Node sum) {
+  const Output axes = sum.input(1);
+  if (axes.node.op() != "BroadcastGradientArgs" || !IsOnlyReshaped(rewriter_, sum.output()))
+    return false;
+  const Output own = axes.node.input(axes.port), other = axes.node.input(1 - axes.port);
+  std::optional<Dims> broadcast = Dims();
+  if (own != other) {
+    for (const Output shape : {own, other}) {
+      if (rewriter_.shape(shape).num_elements() != Symbolic(shape).elements.size()) return false;
+    }
+    broadcast = BroadcastAxes(Symbolic(own).elements, Symbolic(other).elements);
+  }
+  if (!broadcast) return false;
+  const Tensor value = Tensor::IntVector(*broadcast, axes.type());
+  return rewriter_.ReplaceInput({sum, 1}, rewriter_.AddConstant(sum, "axes", value));
+}
+
+// Shape(Relu(x)) is Shape(x), which it can then share with other nodes.
+bool ShapeFolder::ReadShapeUpstream(Node reader) {
+  const Output source = Symbolic(reader.input(0)).shaped_like;
+  if (source == reader.input(0) || !source.node.alive() || !rewriter_.IsFree(reader.input(0).node))
+    return false;
+  return rewriter_.Replace(reader, {reader.op(), {source}, reader.attrs().Without("T")});
+}
+
+bool ShapeFolder::Fold(Node node) {
+  if (node.op() == "Reshape") return FoldReshape(node);
+  if (node.op() == "Sum") return FoldGradientAxes(node);
+  return Is(node, Trait::kReadsShapeOnly) && node.num_inputs() == 1 && ReadShapeUpstream(node);
+}
 
 std::optional<Tensor> ReshapeTarget(const Shape& shape) {
   const Dims& dims = shape.dims();
@@ -26,10 +105,6 @@ std::optional<Tensor> ReshapeTarget(const Shape& shape) {
   if (!shape.has_rank() || unknown > (absl::c_linear_search(dims, 0) ? 0 : 1)) return std::nullopt;
   const bool is_small = absl::c_all_of(dims, [](int64_t size) { return size <= INT32_MAX; });
   return Tensor::IntVector(dims, is_small ? DataType::kInt32 : DataType::kInt64);
-}
-
-bool FoldPartlyKnownShape(Rewriter& rewriter, Node node) {
-  return node.op() == "Reshape" && FoldReshapeTarget(rewriter, node);
 }
 
 }  // namespace grapnel

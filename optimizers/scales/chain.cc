@@ -14,17 +14,8 @@ namespace {
 
 // Whether nothing needs more of the node than its first output.
 bool OnlyFirstOutputMatters(const Rewriter& rewriter, Node node) {
-  if (node.num_outputs() == 1) return true;
-  if (node.num_readers() != node.output().readers().size()) return false;
-  if (!rewriter.IsPinned(node)) return true;
-  const Interface& interface = rewriter.context().interface();
-  const auto is_other = [&](const TensorName& name) {
-    return name.node == node.name() && name.port != 0;
-  };
-  return absl::c_none_of(interface.fetches, is_other) &&
-         absl::c_none_of(interface.feeds,
-                         [&](const Feed& feed) { return is_other(feed.tensor); }) &&
-         !absl::c_linear_search(interface.kept_nodes, node.name());
+  return node.num_outputs() == 1 || (node.num_readers() == node.output().readers().size() &&
+                                     !rewriter.context().PinsLaterOutputs(node));
 }
 
 bool MayChange(const Rewriter& rewriter, Output tensor) {

@@ -186,7 +186,7 @@ def test_integers_wrap_around():
 def test_leaves_what_fails_or_depends_on_the_kernel():
     def hidden(value):
         """A constant whose value TensorFlow's graph builder does not check."""
-        return ops.Snapshot(input=value)
+        return ops.IdentityN(input=[tf.constant(value)])[0]
 
     x = tf.constant(random_array([2, 3]))
     left = [
@@ -252,7 +252,7 @@ def test_shapes_are_true_and_as_precise_as_tensorflows(unknown, tmp_path):
         ops.MatrixDiag(diagonal=x),
         ops.MatrixDiagPart(input=x),
         ops.MatrixDeterminant(input=square),
-        ops.MatrixSolve(matrix=square + 4 * tf.eye(3), rhs=x),
+        ops.MatrixSolve(matrix=square, rhs=x),
         ops.MirrorPadGrad(input=x, paddings=[[0, 0], [1, 0], [1, 1]], mode="SYMMETRIC"),
     ]
     graph = tf.get_default_graph().as_graph_def()
