@@ -14,6 +14,7 @@
 #include "report/json.h"
 #include "report/overview.h"
 #include "report/shapes.h"
+#include "report/signatures.h"
 #include "report/statistics.h"
 #include "report/summaries.h"
 
@@ -34,6 +35,7 @@ struct InspectFlags {
 std::string AsText(const InspectFlags& flags, const ModelFile& file, Shapes& shapes) {
   std::string text;
   if (!flags.asks_for_a_listing()) {
+    text += SignaturesAsText(file);
     text += OverviewAsText(OverviewOf(*file.model, file.interface, shapes));
   }
   if (flags.shapes) text += ShapesAsText(*file.model, shapes);
@@ -44,6 +46,7 @@ std::string AsText(const InspectFlags& flags, const ModelFile& file, Shapes& sha
 
 Json AsJson(const InspectFlags& flags, const ModelFile& file, Shapes& shapes) {
   Json json = OverviewAsJson(OverviewOf(*file.model, file.interface, shapes));
+  AddSignaturesToJson(file, json);
   if (flags.shapes) AddShapesToJson(*file.model, shapes, json);
   if (flags.summaries) {
     json["summaries"] = SummariesAsJson(ListSummaries(*file.model, file.interface, shapes));
@@ -71,7 +74,10 @@ ExitCode RunInspect(const InspectFlags& flags) {
     if (!dump.ok()) return Fail(dump.status());
     if (!dump->empty()) return InspectDump(flags, *dump);
   }
-  const absl::StatusOr<ModelFile> file = flags.input.Read();
+  // The overview is how a user learns the tags, so it does not ask for them.
+  InputFlags input = flags.input;
+  input.read.any_meta_graph = !flags.asks_for_a_listing() && input.read.signatures.empty();
+  const absl::StatusOr<ModelFile> file = input.Read();
   if (!file.ok()) return Fail(file.status());
   Shapes shapes(*file->model, file->interface);
   std::cout << (flags.format == "json" ? JsonText(AsJson(flags, *file, shapes))

@@ -8,8 +8,8 @@
 
 #include "cli/commands.h"
 #include "formats/file_io.h"
+#include "optimizers/optimize_file.h"
 #include "optimizers/parse_value.h"
-#include "optimizers/pipeline.h"
 #include "report/diagnostics.h"
 #include "report/optimize_report.h"
 
@@ -19,6 +19,7 @@ namespace {
 struct OptimizeFlags {
   InputFlags input;
   std::string report;
+  std::string checkpoint;
   std::vector<std::string> bindings;
   std::vector<std::string> shapes;
   std::string layout;
@@ -44,6 +45,9 @@ absl::StatusOr<std::pair<TensorName, std::string>> SplitAssignment(absl::string_
 }
 
 absl::StatusOr<OptimizeOptions> OptionsFrom(const OptimizeFlags& flags) {
+  if (!flags.checkpoint.empty() && !flags.input.read.freeze) {
+    return absl::InvalidArgumentError("--checkpoint needs --freeze");
+  }
   OptimizeOptions options = flags.options;
   for (const std::string& text : flags.bindings) {
     const auto assignment = SplitAssignment("--set", text);
@@ -104,7 +108,8 @@ ExitCode RunOptimize(const OptimizeFlags& flags) {
   if (const absl::Status writable = CheckOutputs(flags, *file); !writable.ok())
     return Fail(writable);
 
-  const absl::StatusOr<OptimizeResult> result = Optimize(*file->model, file->interface, *options);
+  const absl::StatusOr<OptimizeResult> result =
+      OptimizeFile(*file, flags.input.read, flags.checkpoint, *options);
   if (!result.ok()) return Fail(result.status());
   std::cerr << DiagnosticsAsText(result->diagnostics) << OptimizeRemarks(*result);
   if (result->refused) return kExitFinding;
@@ -141,6 +146,9 @@ std::function<ExitCode()> DefineOptimize(Flags& flags) {
                "The data format of convolutions and their like. The default is keep.");
   flags.Choice("--io-layout", values->io_layout, {"nchw", "nhwc"},
                "Change the axis order of the image inputs and outputs themselves.");
+  flags.Switch("--freeze", values->input.read.freeze, "Turn variables into constants.");
+  flags.Text("--checkpoint", "PATH", values->checkpoint,
+             "The values for --freeze, if not a SavedModel's own: a prefix or a folder.");
   flags.List("--passes", "A,B", values->passes, "Run only these passes.", true);
   flags.List("--enable", "A,B", options.enable, "Run these passes as well.", true);
   flags.List("--disable", "A,B", options.disable, "Leave these passes out.", true);
@@ -159,6 +167,7 @@ std::function<ExitCode()> DefineOptimize(Flags& flags) {
   flags.Text("--report", "FILE", values->report, "Write a report in JSON.");
   flags.Examples(
       "  grapnel optimize model.pb -o fast.pb --fetch logits\n"
+      "  grapnel optimize saved_model/ -o frozen.pb --freeze\n"
       "  grapnel optimize model.pb -o gpu.pb --fetch logits --layout nchw --set is_training=false");
   return [values] { return RunOptimize(*values); };
 }

@@ -181,6 +181,7 @@ absl::Status Checkpoint::CheckShards() const {
 }
 
 absl::StatusOr<SharedBytes> Checkpoint::ReadBytes(const Entry& entry) const {
+  if (entry.size == 0) return SharedBytes();
   const absl::StatusOr<InputFile> shard = OpenShardOf(entry);
   if (!shard.ok()) return shard.status();
   return shard->Read(entry.offset, entry.size);

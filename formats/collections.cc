@@ -6,7 +6,6 @@
 #include <absl/strings/match.h>
 
 #include "formats/fields.h"
-#include "formats/meta_graph.h"
 #include "graph_view/interface.h"
 #include "proto/text_format.h"
 #include "proto/wire.h"
@@ -34,15 +33,15 @@ bool KeepsFields(absl::string_view message, std::initializer_list<int> fields, N
   bool all = true;
   for (const int field : fields) {
     for (const absl::string_view name : BytesFields(message, field)) {
-      all &= name.empty() || keep(name, Mention::kUsed);
+      all &= name.empty() || keep(name, NameUse::kUsed);
     }
   }
   return all;
 }
 
-bool KeepsTensors(absl::string_view tensor_info, Mention mention, NameFilter keep) {
+bool KeepsTensors(absl::string_view tensor_info, NameUse use, NameFilter keep) {
   bool all = true;
-  for (const std::string& tensor : TensorsOf(tensor_info)) all &= keep(tensor, mention);
+  for (const std::string& tensor : TensorsOf(tensor_info)) all &= keep(tensor, use);
   return all;
 }
 
@@ -51,7 +50,7 @@ bool KeepsAny(absl::string_view any, NameFilter keep) {
   const absl::string_view value = BytesField(any, 2);
   if (absl::EndsWith(type, "/tensorflow.AssetFileDef")) return KeepsAsset(value, keep);
   if (absl::EndsWith(type, "/tensorflow.TensorInfo")) {
-    return KeepsTensors(value, Mention::kUsed, keep);
+    return KeepsTensors(value, NameUse::kUsed, keep);
   }
   return true;
 }
@@ -60,9 +59,9 @@ std::string FilterValues(absl::string_view values_def, NameFilter keep) {
   WireWriter rest;
   WireReader reader(values_def);
   for (WireField field; reader.Next(field);) {
-    if (field.IsBytes(1) && !keep(field.bytes, Mention::kListed)) continue;
-    if (field.IsBytes(2) && !(keep(BytesField(field.bytes, 1), Mention::kListed) &&
-                              keep(BytesField(field.bytes, 2), Mention::kListed))) {
+    if (field.IsBytes(1) && !keep(field.bytes, NameUse::kListed)) continue;
+    if (field.IsBytes(2) && !(keep(BytesField(field.bytes, 1), NameUse::kListed) &&
+                              keep(BytesField(field.bytes, 2), NameUse::kListed))) {
       continue;
     }
     rest.Raw(field.whole);
@@ -89,7 +88,7 @@ std::optional<std::string> FilterContext(absl::string_view context, bool is_whil
       if (nested) rest.Bytes(field.number, WithBytesField("", inner.number, *nested));
     } else {
       const bool is_name = is_while && (field.IsBytes(8) || field.IsBytes(10) || field.IsBytes(11));
-      if (!is_name || keep(field.bytes, Mention::kListed)) rest.Raw(field.whole);
+      if (!is_name || keep(field.bytes, NameUse::kListed)) rest.Raw(field.whole);
     }
   }
   return rest.ToString();
@@ -118,12 +117,12 @@ bool Exists(const Graph& graph, absl::string_view name) {
 }
 
 bool KeepsSaver(absl::string_view saver_def, NameFilter keep) {
-  const bool has_filename = keep(BytesField(saver_def, 1), Mention::kFed);
+  const bool has_filename = keep(BytesField(saver_def, 1), NameUse::kFed);
   return KeepsFields(saver_def, {2, 3}, keep) && has_filename;
 }
 
 bool KeepsAsset(absl::string_view asset_file_def, NameFilter keep) {
-  return KeepsTensors(BytesField(asset_file_def, 1), Mention::kFed, keep);
+  return KeepsTensors(BytesField(asset_file_def, 1), NameUse::kFed, keep);
 }
 
 std::optional<std::string> FilterCollection(absl::string_view name,
@@ -140,12 +139,35 @@ std::optional<std::string> FilterCollection(absl::string_view name,
       if (const auto filtered = FilterBytes(name, entry, keep)) rest.Bytes(1, *filtered);
     } else if (list.number == kAnyList
                    ? KeepsAny(entry, keep)
-                   : keep(entry, name == kAssetPaths ? Mention::kFed : Mention::kUsed)) {
+                   : keep(entry, name == kAssetPaths ? NameUse::kFed : NameUse::kUsed)) {
       rest.Bytes(1, entry);
     }
   }
   if (rest.size() == 0) return std::nullopt;
   return WithBytesField(collection_def, list.number, rest.ToString());
+}
+
+Node RestoreOp(const MetaGraph& meta, const Graph& graph) {
+  if (meta.saver.empty()) return {};
+  return graph.Find(TensorName::Parse(BytesField(meta.saver, 3)).node);
+}
+
+std::vector<Partition> PartitionsOf(const MetaGraph& meta) {
+  std::vector<Partition> partitions;
+  const auto variables = meta.collections.find("variables");
+  if (variables == meta.collections.end()) return partitions;
+  for (const absl::string_view variable : BytesFields(BytesField(variables->second, 2), 1)) {
+    const absl::string_view info = BytesField(variable, 4);
+    auto dims = [&](int field) {
+      const std::vector<int64_t> values = VarintFields(info, field);
+      return Dims(values.begin(), values.end());
+    };
+    const TensorSlice slice = {dims(2), dims(3), dims(4)};
+    if (info.empty() || !slice.IsValid()) continue;
+    partitions.push_back(
+        {TensorName::Parse(BytesField(variable, 1)).node, std::string(BytesField(info, 1)), slice});
+  }
+  return partitions;
 }
 
 bool IsForInitialization(absl::string_view collection) {

@@ -7,22 +7,25 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <absl/functional/function_ref.h>
 #include <absl/strings/string_view.h>
 
+#include "formats/meta_graph.h"
+#include "formats/tensor_slice.h"
 #include "graph_view/graph.h"
 
 namespace grapnel {
 
-enum class Mention : uint8_t {
+enum class NameUse : uint8_t {
   kUsed,    // Someone may run or fetch it.
   kFed,     // A loader feeds it, as it does a file's name.
   kListed,  // A cond or loop lists it among its members, which is no reason to keep it.
 };
 
 // Is asked about every name, and says whether it is still in the graph.
-using NameFilter = absl::FunctionRef<bool(absl::string_view name, Mention mention)>;
+using NameFilter = absl::FunctionRef<bool(absl::string_view name, NameUse use)>;
 
 // Whether the graph has this "node" or "node:port".
 bool Exists(const Graph& graph, absl::string_view name);
@@ -34,6 +37,17 @@ bool KeepsAsset(absl::string_view asset_file_def, NameFilter keep);
 // a collection that TensorFlow does not define are kept as they are.
 std::optional<std::string> FilterCollection(absl::string_view name,
                                             absl::string_view collection_def, NameFilter keep);
+
+// The saver's. Null if there is none.
+Node RestoreOp(const MetaGraph& meta, const Graph& graph);
+
+// A variable that is a part of a larger one.
+struct Partition {
+  std::string node;
+  std::string whole_name;
+  TensorSlice slice;
+};
+std::vector<Partition> PartitionsOf(const MetaGraph& meta);
 
 // Whether a loader uses the collection to set a model up after the restore.
 bool IsForInitialization(absl::string_view collection);

@@ -9,6 +9,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
 
+#include "formats/fields.h"
 #include "formats/graph_def.h"
 #include "graph_view/codec.h"
 #include "graph_view/sort.h"
@@ -72,7 +73,14 @@ class GraphDefWriter {
   void WriteLibrary(const Model& model) {
     const std::vector<Graph*> functions = model.functions();
     const ModelHeader& header = model.header();
-    if (functions.empty() && header.library_extra_fields.empty()) return;
+    std::string other_fields;
+    WireReader reader(header.library_extra_fields);
+    for (WireField field; reader.Next(field);) {
+      // tf.saved_model.load fails on a registered gradient whose function is gone.
+      if (field.IsBytes(3) && model.FindFunction(BytesField(field.bytes, 1)) == nullptr) continue;
+      absl::StrAppend(&other_fields, field.whole);
+    }
+    if (functions.empty() && other_fields.empty()) return;
 
     const WireWriter::Scope library = writer_.Begin(2);
     for (const Graph* function : functions) {
@@ -87,7 +95,7 @@ class GraphDefWriter {
       if (model.FindFunction(entry.function)) gradients.emplace(entry.function, entry.gradient);
     }
     for (const auto& [function, gradient] : gradients) WritePair(2, function, gradient);
-    writer_.Raw(header.library_extra_fields);
+    writer_.Raw(other_fields);
     writer_.End(library);
   }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <absl/container/flat_hash_set.h>
+#include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
 #include <absl/strings/str_cat.h>
 
@@ -12,7 +13,6 @@
 #include "formats/graph_def.h"
 #include "formats/object_graph.h"
 #include "graph_view/codec.h"
-#include "graph_view/interface.h"
 #include "proto/text_format.h"
 #include "signatures/op_signature.h"
 
@@ -65,6 +65,25 @@ void WriteEntry(int field, absl::string_view key, absl::string_view value, WireW
   writer.Bytes(1, key);
   writer.Bytes(2, value);
   writer.End(entry);
+}
+
+// Has `rewrite` write each input or output of a signature that is this tensor.
+void RewriteValues(MetaGraph& meta, const TensorName& tensor,
+                   absl::FunctionRef<void(const WireField& entry, WireWriter& writer)> rewrite) {
+  for (auto& [name, signature] : meta.signatures) {
+    WireWriter writer;
+    WireReader reader(signature.wire);
+    for (WireField field; reader.Next(field);) {
+      const absl::string_view info = field.number <= 2 ? BytesField(field.bytes, 2) : "";
+      const TensorName named = TensorName::Parse(BytesField(info, 1));
+      if (named.node == tensor.node && named.port == tensor.port) {
+        rewrite(field, writer);
+      } else {
+        writer.Raw(field.whole);
+      }
+    }
+    signature = DecodeSignature(writer.ToString());
+  }
 }
 
 // Sorted as well as may be: a part that protobuf refuses is still the file's own.
@@ -134,30 +153,24 @@ void AddCustomOps(const MetaGraph& meta, Model& model) {
   }
 }
 
-void SetSignatureShape(MetaGraph& meta, absl::string_view tensor, const Shape& shape) {
-  const TensorName wanted = TensorName::Parse(tensor);
+void SetSignatureShape(MetaGraph& meta, const TensorName& tensor, const Shape& shape) {
   WireWriter shape_proto;
   EncodeShape(shape, shape_proto);
-  for (auto& [name, signature] : meta.signatures) {
-    WireWriter rewritten;
-    WireReader reader(signature.wire);
-    for (WireField field; reader.Next(field);) {
-      const absl::string_view info = field.number <= 2 ? BytesField(field.bytes, 2) : "";
-      const TensorName named = TensorName::Parse(BytesField(info, 1));
-      if (named.node == wanted.node && named.port == wanted.port) {
-        WriteEntry(field.number, BytesField(field.bytes, 1),
-                   WithBytesField(info, 3, shape_proto.ToString()), rewritten);
-      } else {
-        rewritten.Raw(field.whole);
-      }
-    }
-    signature = DecodeSignature(rewritten.ToString());
-  }
+  RewriteValues(meta, tensor, [&](const WireField& entry, WireWriter& writer) {
+    WriteEntry(entry.number, BytesField(entry.bytes, 1),
+               WithBytesField(BytesField(entry.bytes, 2), 3, shape_proto.ToString()), writer);
+  });
+}
+
+void RemoveSignatureInput(MetaGraph& meta, const TensorName& tensor) {
+  RewriteValues(meta, tensor, [&](const WireField& entry, WireWriter& writer) {
+    if (entry.number != 1) writer.Raw(entry.whole);
+  });
 }
 
 void EncodeMetaGraph(const MetaGraph& meta, const Model& model, WireWriter& writer) {
   const Graph& graph = model.main();
-  auto exists = [&](absl::string_view name, Mention /*mention*/) { return Exists(graph, name); };
+  auto exists = [&](absl::string_view name, NameUse /*use*/) { return Exists(graph, name); };
 
   writer.Bytes(
       1, Sorted("MetaGraphDef.MetaInfoDef",

@@ -9,6 +9,7 @@
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
 
+#include "graph_view/interface.h"
 #include "graph_view/model.h"
 #include "graph_view/shape.h"
 #include "proto/wire.h"
@@ -56,7 +57,8 @@ void AddCustomOps(const MetaGraph& meta, Model& model);
 std::vector<std::string> TensorsOf(absl::string_view tensor_info);
 
 // Changes the shape that the signatures state for a tensor.
-void SetSignatureShape(MetaGraph& meta, absl::string_view tensor, const Shape& shape);
+void SetSignatureShape(MetaGraph& meta, const TensorName& tensor, const Shape& shape);
+void RemoveSignatureInput(MetaGraph& meta, const TensorName& tensor);
 
 // With `model` for its graph. The saver, the assets and the collections lose whatever names a
 // tensor that the model lacks, and the stripped op list follows the ops in use.

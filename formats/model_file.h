@@ -23,6 +23,7 @@ struct ReadOptions {
   // Which MetaGraph of a SavedModel, and which of its signatures. By default, all of those.
   std::optional<std::vector<std::string>> tags;
   std::vector<std::string> signatures;
+  bool any_meta_graph = false;  // Without tags, take the first of several rather than fail.
 
   // What the model is read for, which decides its interface.
   std::vector<TensorName> fetches;

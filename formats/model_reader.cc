@@ -10,6 +10,7 @@
 #include <absl/strings/str_join.h>
 
 #include "formats/event_file.h"
+#include "formats/fields.h"
 #include "formats/file_io.h"
 #include "formats/graph_def.h"
 #include "formats/message_file.h"
@@ -67,6 +68,9 @@ absl::StatusOr<absl::string_view> Unwrap(const Message& message, const ReadOptio
   file.form = FileForm::kMetaGraph;
   if (message.type == MessageType::kSavedModel) {
     absl::StatusOr<SavedModel> saved = DecodeSavedModel(wire, options.tags);
+    if (!saved.ok() && options.any_meta_graph && !options.tags && !BytesField(wire, 2).empty()) {
+      saved = DecodeSavedModel(wire, TagsOf(BytesFields(wire, 2).front()));
+    }
     if (!saved.ok()) return saved.status();
     file.form = FileForm::kSavedModel;
     file.saved_model = std::make_shared<SavedModel>(*std::move(saved));

@@ -165,9 +165,9 @@ void ChooseRoots(const ReadOptions& options, FileForm output, ModelFile& file) {
     if (writes_meta) KeepFetchedSignatures(file, roots);
     // A file's name is often a Const. If the fetches need it, a loader will still feed it.
     const std::vector<bool> needed = NeededBy(options.fetches, graph);
-    VisitNames(meta, options.freeze, [&](absl::string_view name, Mention mention) {
+    VisitNames(meta, options.freeze, [&](absl::string_view name, NameUse use) {
       const Node node = graph.Find(TensorName::Parse(name).node);
-      if (mention == Mention::kFed && node && needed[node.id()]) roots.MayFeed(name);
+      if (use == NameUse::kFed && node && needed[node.id()]) roots.MayFeed(name);
       return true;
     });
     return;
@@ -183,9 +183,9 @@ void ChooseRoots(const ReadOptions& options, FileForm output, ModelFile& file) {
       is_op ? roots.Keep(tensor) : roots.Fetch(tensor);
     }
   }
-  VisitNames(meta, initialization_only, [&](absl::string_view name, Mention mention) {
-    if (mention == Mention::kFed) roots.MayFeed(name);
-    if (mention != Mention::kListed) roots.Keep(name);
+  VisitNames(meta, initialization_only, [&](absl::string_view name, NameUse use) {
+    if (use == NameUse::kFed) roots.MayFeed(name);
+    if (use != NameUse::kListed) roots.Keep(name);
     return true;
   });
   if (initialization_only) return;

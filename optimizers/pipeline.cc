@@ -13,6 +13,7 @@
 #include "analysis/suggest.h"
 #include "analysis/verifier.h"
 #include "optimizers/bind.h"
+#include "optimizers/freeze/freezer.h"
 #include "optimizers/pass_context.h"
 #include "optimizers/pass_runner.h"
 #include "optimizers/passes.h"
@@ -69,7 +70,7 @@ bool IsEmpty(const Interface& interface) {
 }  // namespace
 
 absl::StatusOr<OptimizeResult> Optimize(Model& model, Interface interface,
-                                        const OptimizeOptions& options) {
+                                        const OptimizeOptions& options, Freezer* freezer) {
   const absl::StatusOr<std::vector<Pass>> passes = SelectPasses(options);
   if (!passes.ok()) return passes.status();
   OptimizeResult result;
@@ -100,6 +101,11 @@ absl::StatusOr<OptimizeResult> Optimize(Model& model, Interface interface,
         "the graph has no node that looks like an output. Name the outputs with --fetch.");
   }
 
+  if (!result.refused && freezer != nullptr) {
+    if (absl::Status frozen = freezer->Freeze(interface, options, *passes); !frozen.ok()) {
+      return frozen;
+    }
+  }
   if (!result.refused) {
     absl::StatusOr<Probes> probes = AddProbes(model, interface, options.watches);
     if (!probes.ok()) return probes.status();

@@ -1,0 +1,112 @@
+#include "formats/checkpoint.h"
+
+#include <filesystem>
+#include <string>
+
+#include <absl/strings/str_cat.h>
+#include <gmock/gmock.h>
+
+#include "formats/crc32c.h"
+#include "tests/formats/scratch.h"
+
+namespace grapnel {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using namespace std::string_literals;
+
+constexpr char kShard[] = "model/ckpt.data-00001-of-00002";
+
+// The 2 by 3 matrix "abc", "def" of bytes, saved as its first column and the rest.
+class CheckpointTest : public ScratchTest {
+ protected:
+  CheckpointTest() {
+    auto part = [](int columns, int offset, absl::string_view bytes) {
+      return Wire("BundleEntryProto",
+                  absl::StrCat("dtype: DT_UINT8 shape { dim { size: 2 } dim { size: ", columns,
+                               " } } shard_id: 1 offset: ", offset, " size: ", bytes.size(),
+                               " crc32c: ", MaskedCrc32c({bytes})));
+    };
+    index_ = {{"", Wire("BundleHeaderProto", "num_shards: 2")},
+              {"\0w\0\1\1\2\x80\x7f\x80\x81"s, part(1, 0, "ad")},
+              {"\0w\0\1\1\2\x80\x7f\x81\x82"s, part(2, 2, "bcef")},
+              {"w", Wire("BundleEntryProto", R"(
+                 dtype: DT_UINT8 shape { dim { size: 2 } dim { size: 3 } }
+                 slices { extent {} extent { length: 1 } }
+                 slices { extent {} extent { start: 1 length: 2 } })")}};
+    Write("model/ckpt.index", EncodeCheckpointIndex(index_));
+    Write(kShard, "adbcef");
+  }
+
+  // The bytes of "w", or the error.
+  std::string ReadW(absl::string_view slice = "", const std::string& prefix = "model/ckpt") {
+    const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(Path(prefix), Path("model"));
+    const absl::StatusOr<Tensor> tensor =
+        checkpoint.ok() ? checkpoint->Read("w", TensorSlice::Parse(slice)) : checkpoint.status();
+    return std::string(tensor.ok() ? tensor->stored_bytes() : tensor.status().message());
+  }
+
+  CheckpointIndex index_;
+};
+
+TEST_F(CheckpointTest, ChecksumIsCrc32c) {
+  constexpr uint32_t kOfDigits = 0xe3069283;
+  EXPECT_EQ(MaskedCrc32c({"1234", "56789"}), ((kOfDigits >> 15) | (kOfDigits << 17)) + 0xa282ead8);
+}
+
+TEST_F(CheckpointTest, AssemblesAnyPartFromTheSavedOnes) {
+  EXPECT_EQ(ReadW(), "abcdef");
+  EXPECT_EQ(ReadW("2 3 -:1,2"), "bcef");
+  EXPECT_EQ(ReadW("2 3 1,1:0,2"), "de");
+}
+
+TEST_F(CheckpointTest, WritesASubsetAsOneShard) {
+  const Checkpoint checkpoint = *Checkpoint::Open(Path("model/ckpt"));
+  ASSERT_TRUE(checkpoint.WriteSubset({"w"}, Path("model/new"), Durability::kCached).ok());
+  fs::remove(Path(kShard));
+  EXPECT_EQ(ReadW("", "model/new"), "abcdef");
+}
+
+TEST_F(CheckpointTest, NamesAShardThatIsWrong) {
+  Write(kShard, "adbcex");
+  EXPECT_THAT(ReadW(), AllOf(HasSubstr(kShard), HasSubstr("'w' fail their checksum")));
+  Write(kShard, "adbce");
+  EXPECT_THAT(ReadW(), AllOf(HasSubstr(kShard), HasSubstr("cut off")));
+  fs::remove(Path(kShard));
+  EXPECT_THAT(ReadW(), AllOf(HasSubstr(kShard), HasSubstr("No such file")));
+  fs::create_symlink(Write("elsewhere", "adbcef"), Path(kShard));
+  EXPECT_THAT(ReadW(), AllOf(HasSubstr(kShard), HasSubstr("links out of the model's folder")));
+}
+
+TEST_F(CheckpointTest, AnyDamageToTheIndexIsFoundOrHarmless) {
+  const std::string index = Read("model/ckpt.index");
+  for (size_t i = 0; i < index.size(); ++i) {
+    std::string damaged = index;
+    damaged[i] ^= '\xff';
+    const absl::StatusOr<CheckpointIndex> decoded = DecodeCheckpointIndex(damaged);
+    EXPECT_TRUE(!decoded.ok() || *decoded == index_) << i;
+    EXPECT_FALSE(DecodeCheckpointIndex(index.substr(0, i)).ok()) << i;
+  }
+}
+
+TEST_F(CheckpointTest, AHugeDeclaredTensorIsNotAllocated) {
+  const std::string huge = "dtype: DT_UINT8 shape { dim { size: 1000000000000 } }";
+  index_["w"] = Wire("BundleEntryProto", huge + " shard_id: 1 size: 1000000000000");
+  Write("model/ckpt.index", EncodeCheckpointIndex(index_));
+  EXPECT_THAT(ReadW(), HasSubstr("cut off"));
+  index_["w"] = Wire("BundleEntryProto", huge + " slices { extent { length: 0 } }");
+  Write("model/ckpt.index", EncodeCheckpointIndex(index_));
+  EXPECT_THAT(ReadW(), HasSubstr("only some parts"));
+}
+
+TEST_F(CheckpointTest, IsFoundByAnyOfItsNames) {
+  Write("model/checkpoint", "model_checkpoint_path: \"/another/machine/ckpt\"\r\n");
+  for (const char* name : {"model/ckpt", "model/ckpt.index", kShard, "model"}) {
+    EXPECT_EQ(*FindCheckpoint(Path(name)), Path("model/ckpt")) << name;
+  }
+}
+
+}  // namespace
+}  // namespace grapnel
