@@ -41,6 +41,7 @@ class Interface:
     init: list[Value] = field(default_factory=list)
     feedable: list[Value] = field(default_factory=list)
     read: set[Any] = field(default_factory=set)
+    shapes: dict[str, Shape] = field(default_factory=dict)
     variable: Value | None = None
 
 
@@ -100,6 +101,8 @@ class Builder:
         for output, shape in zip(outputs, shapes, strict=False):
             known = max((v.scale for v in values if v.dtype == output.dtype), default=1)
             known = known if scale is None else WILD if math.isnan(scale) else scale
+            if not (self.traced or self.scope.in_function):
+                self.interface.shapes[output.ref] = tuple(shape)
             first = any(v.channels_first for v in values if v.rank == len(shape))
             results.append(
                 Value(output.ref, output.dtype, self.scope, tuple(shape), exact, known, first)

@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import json
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -14,7 +15,7 @@ import numpy as np
 from fuzz.builder import RUNS
 from fuzz.program import Program
 from harness import load_graph, save_graph, tf
-from harness.command import GRAPNEL, interface_flags
+from harness.command import grapnel, interface_flags
 from harness.runtime import as_written, session_config
 from harness.values import TOLERANCE, difference
 
@@ -86,24 +87,39 @@ def _compare(program: Program, expected: Results, actual: Results) -> None:
 def command_flags(program: Program, bind: bool = True) -> list[str]:
     feeds = [name for name in program.feeds if name not in program.settings]
     settings = [f"--set={name}={value}" for name, value in program.settings.items() if bind]
-    return interface_flags([*program.fetch, *program.init], feeds) + settings
+    sizes = {name: ",".join(map(str, program.feeds[name][0].shape)) for name in program.fixed_shapes}
+    shapes = [f"--shape={name}={spelled}" for name, spelled in sizes.items()]
+    return interface_flags([*program.fetch, *program.init], feeds) + settings + shapes
 
 
-def run_grapnel(source: Path, output: Path, flags: Sequence[str]) -> str:
-    """What it printed. Only the report can tell of an undone pass for certain."""
-    report = output.with_suffix(".json")
-    command = [str(GRAPNEL), "optimize", str(source), "-o", str(output), f"--report={report}"]
+def _grapnel(*args: str | Path) -> subprocess.CompletedProcess[str]:
     try:
-        done = subprocess.run(
-            [*command, *flags], capture_output=True, text=True, timeout=SECONDS_TO_HANG
-        )
+        done = grapnel(*args, status=None, timeout=SECONDS_TO_HANG)
     except subprocess.TimeoutExpired:
         raise Fault("hang", f"no end after {SECONDS_TO_HANG} seconds") from None
     if done.returncode != 0:
         raise Fault(f"exit {done.returncode}", done.stderr[-1500:])
+    return done
+
+
+def run_grapnel(source: Path, output: Path, flags: Sequence[str]) -> str:
+    """Optimizes, and returns what was printed."""
+    report = output.with_suffix(".json")
+    done = _grapnel("optimize", source, "-o", output, "--report", report, *flags)
     if '"rolled_back"' in report.read_text():
         raise Fault("undone pass", done.stderr[-1500:])
     return done.stdout + done.stderr
+
+
+def _check_shapes(program: Program, source: Path) -> None:
+    inferred = json.loads(_grapnel("inspect", source, "--shapes", "--format=json").stdout)["shapes"]
+    for name, true in program.shapes.items():
+        shape = inferred.get(name)
+        if shape is not None and (
+            len(shape) != len(true)
+            or any(size not in (-1, n) for size, n in zip(shape, true, strict=True))
+        ):
+            raise Fault("wrong shape", f"{name}: {shape} for {list(true)}")
 
 
 def find_fault(
@@ -111,12 +127,14 @@ def find_fault(
 ) -> Fault | None:
     """The first fault under any of the sets of flags. Raises OpError if the input does not run."""
     expected = execute(program.graph, program)
-    checked = set()
+    checked: set[bytes] = set()
     with tempfile.TemporaryDirectory() as folder:
         source = save_graph(program.graph, Path(folder) / "in.pb")
         output, again = source.with_name("out.pb"), source.with_name("again.pb")
         for flags in modes:
             try:
+                if not checked:
+                    _check_shapes(program, source)
                 run_grapnel(source, output, [*command_flags(program), *flags])
                 content = output.read_bytes()
                 if content not in checked:

@@ -8,7 +8,7 @@ from typing import Any
 from fuzz.builder import RUNS, Builder, Rule
 from fuzz.rules import arithmetic, arrays, flow, images
 from fuzz.scopes import Scope, Traced
-from fuzz.value import DATA_TYPES, WIDE_FLOATS, WILD, Value
+from fuzz.value import DATA_TYPES, WIDE_FLOATS, WILD, Shape, Value
 from harness import control_flow_v2, tf
 
 PRODUCER_VERSION = tf.GRAPH_DEF_VERSION
@@ -22,6 +22,8 @@ class Program:
         feeds: For each tensor, its value in each run.
         fetch: For each tensor, whether it has to stay exactly the same.
         settings: The fed tensors that `--set` binds, with its spelling of the value.
+        fixed_shapes: The fed tensors whose shapes `--shape` states.
+        shapes: The true shapes of tensors of the main graph.
         inner: More tensors that could be fetched, in the form of `fetch`, for the reducer.
     """
 
@@ -30,6 +32,8 @@ class Program:
     fetch: dict[str, bool] = field(default_factory=dict)
     init: list[str] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)
+    fixed_shapes: list[str] = field(default_factory=list)
+    shapes: dict[str, Shape] = field(default_factory=dict)
     inner: dict[str, bool] = field(default_factory=dict)
 
 
@@ -42,6 +46,8 @@ def combine(programs: Sequence[Program]) -> Program:
         result.fetch |= program.fetch
         result.init += program.init
         result.settings |= program.settings
+        result.fixed_shapes += program.fixed_shapes
+        result.shapes |= program.shapes
         result.inner |= program.inner
     return result
 
@@ -80,7 +86,7 @@ def _sinks(b: Builder) -> list[Value]:
 
 def _finish(b: Builder, graph: tf.GraphDef, fetch: Sequence[Value]) -> Program:
     graph.versions.producer = PRODUCER_VERSION
-    program = Program(graph, init=[value.ref for value in b.interface.init])
+    program = Program(graph, init=[v.ref for v in b.interface.init], shapes=b.interface.shapes)
     program.fetch = {_name(value): value.exact for value in [*fetch, *b.interface.fetch]}
     program.inner = {_name(value): value.exact for value in b.pool}
     for value, runs in b.interface.feeds.items():
@@ -91,6 +97,8 @@ def _finish(b: Builder, graph: tf.GraphDef, fetch: Sequence[Value]) -> Program:
         if plain and b.chance(0.15):
             program.feeds[name] = runs[:1] * RUNS
             program.settings[name] = str(runs[0]).lower()
+        elif value.rank and "/Placeholder_" in name and b.chance(0.05):
+            program.fixed_shapes.append(name)
     return program
 
 

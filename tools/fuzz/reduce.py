@@ -34,6 +34,7 @@ def _pruned(program: Program) -> Program:
         graph=graph,
         feeds={k: v for k, v in program.feeds.items() if producer(k) in kept},
         settings={k: v for k, v in program.settings.items() if producer(k) in kept},
+        fixed_shapes=[name for name in program.fixed_shapes if producer(name) in kept],
         inner={k: v for k, v in program.inner.items() if producer(k) in kept},
     )
 
