@@ -116,7 +116,7 @@ void Conditions::DropNeedless(std::vector<Literal>& literals, Condition conditio
 std::string Conditions::Describe(Condition condition, std::vector<Node>* named) {
   if (condition == kAlways) return "always";
   if (condition == kNever) return "never";
-  if (!IsKnown(condition)) return "under a condition that is not known";
+  if (!IsKnown(condition)) return "under a condition too complex to state";
 
   std::vector<std::string> cases;
   Condition rest = condition;

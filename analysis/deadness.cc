@@ -125,12 +125,13 @@ class Deadness::Solver {
   }
 
   Condition WhenAllAre(Node node) {
+    absl::InlinedVector<Condition, 4> parts;
+    for (const Output input : node.inputs()) parts.push_back(Live(input));
+    for (const Node control : node.controls()) parts.push_back(Runs(control));
+    // From the oldest up, each step only adds to the top of the diagram.
+    absl::c_sort(parts, [](Condition a, Condition b) { return a.id < b.id; });
     Condition all = kAlways;
-    for (const Output input : node.inputs()) all = logic_.And(all, Live(input));
-    // Their order in the view tells of past edits, and must not decide where the budget ends.
-    absl::InlinedVector<Node, 4> controls(node.controls().begin(), node.controls().end());
-    absl::c_sort(controls);
-    for (const Node control : controls) all = logic_.And(all, Runs(control));
+    for (const Condition part : parts) all = logic_.And(all, part);
     return all;
   }
 
