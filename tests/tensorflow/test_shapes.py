@@ -5,8 +5,10 @@ import re
 import numpy as np
 import pytest
 
+from fuzz.builder import RUNS
+from fuzz.program import combine, generate
 from harness import check, control_flow_v2, find_cases, load_graph, optimize, tf
-from harness.runtime import session_config
+from harness.runtime import as_written, session_config
 from harness.shapes import (
     REQUIRED_PRECISION,
     Tally,
@@ -133,3 +135,20 @@ def test_the_default_branch_runs_only_when_no_predicate_holds(count):
     result = check(y, feeds=[{k: i} for i in (0, -1, count - 1, -1)], init=counter.initializer)
     assert "case-dummies" in result.passes()
     assert imported_shape(result.graph_def, "y:0") == [2, 3]
+
+
+def check_random_graphs(seeds):
+    program = combine([generate(seed) for seed in seeds])
+    ours = inferred(program.graph, program.feeds)
+    runs = [{name: values[run] for name, values in program.feeds.items()} for run in range(RUNS)]
+    with tf.Graph().as_default(), tf.Session(config=session_config()) as session:
+        tf.import_graph_def(as_written(program.graph, respell=True), name="")
+        session.run(program.init)
+        return against_runs(session, ours, list(program.fetch), runs)
+
+
+@pytest.mark.eager
+def test_agrees_with_runs_of_random_graphs():
+    observed = check_random_graphs(range(60))
+    assert observed.shapes > 1000
+    assert not observed.faults
