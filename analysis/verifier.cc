@@ -8,6 +8,7 @@
 #include "analysis/checks/checks.h"
 #include "analysis/needed_part.h"
 #include "analysis/shapes.h"
+#include "graph_view/sort.h"
 
 namespace grapnel {
 namespace {
@@ -17,7 +18,11 @@ bool IsError(const Diagnostic& diagnostic) { return diagnostic.severity == Sever
 void CheckStructure(const Graph& graph, Findings& findings) {
   const NodeSurvey survey = CheckNodes(graph, graph.nodes(), findings);
   CheckCycles(graph, survey, findings);
-  CheckLoops(graph, survey, findings);
+  // After a fault in the frames, the loops are not the ones that the author meant.
+  if (survey.has_loop_ops && CheckFrames(graph, survey, findings) && findings.wants_warnings() &&
+      !HasIllegalCycle(graph)) {
+    CheckLoopsAreRegular(graph, findings);
+  }
 }
 
 // By id, the nodes with one of these errors and all that come after them.

@@ -24,8 +24,10 @@ struct NodeSurvey {
 // Names, attributes, inputs, ports and types. `nodes` are those of `graph`.
 NodeSurvey CheckNodes(const Graph& graph, absl::Span<const Node> nodes, Findings& findings);
 void CheckCycles(const Graph& graph, const NodeSurvey& survey, Findings& findings);
-// Frames and the structure of v1 loops.
-void CheckLoops(const Graph& graph, const NodeSurvey& survey, Findings& findings);
+// Returns whether every node is in one sure frame.
+bool CheckFrames(const Graph& graph, const NodeSurvey& survey, Findings& findings);
+// Warns of v1 loops that only TensorFlow's runtime accepts.
+void CheckLoopsAreRegular(const Graph& graph, Findings& findings);
 
 // The checks below are too slow to run after every pass. `shapes` infers when it is first called.
 using LazyShapes = absl::FunctionRef<Shapes&()>;

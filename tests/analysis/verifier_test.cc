@@ -158,6 +158,31 @@ TEST(VerifierTest, FindsTheOneNodeThatMixesFrames) {
               ElementsAre("error frame-mismatch: late"));
 }
 
+TEST(VerifierTest, TellsTwoMissingEntersFromOneMissingExit) {
+  EXPECT_THAT(
+      Diagnosed(Changed(kLoop, "Neg(switch:1)", "AddV2(scaled, x)") + "scaled = Mul(switch:1, x)")
+          .lines(),
+      ElementsAre("error frame-mismatch: scaled", "error frame-mismatch: body"));
+  EXPECT_THAT(
+      Diagnosed(absl::StrCat(kLoop, "scaled = Mul(body, x)\n y = AddV2(scaled, x)")).lines(),
+      ElementsAre("error frame-mismatch: scaled"));
+}
+
+TEST(VerifierTest, AnEnterThatSkipsTheOuterLoopIsOneFault) {
+  EXPECT_THAT(Diagnosed(Changed(kLoop, "Neg(switch:1)", "AddV2(inner_exit, switch:1)") + R"(
+    skips = Enter(x) {frame_name: inner, is_constant: true}
+    inner_enter = Enter(switch:1) {frame_name: inner}
+    inner_merge = Merge(inner_enter, inner_next) {T: float}
+    inner_less = Less(skips, inner_merge)
+    inner_cond = LoopCond(inner_less)
+    inner_switch = Switch(inner_merge, inner_cond)
+    inner_next = NextIteration(inner_switch:1)
+    inner_exit = Exit(inner_switch)
+  )")
+                  .lines(),
+              ElementsAre("error frame-mismatch: skips inner_enter"));
+}
+
 TEST(VerifierTest, AMissingInputBringsNoFrameFault) {
   EXPECT_THAT(Diagnosed(Changed(kLoop, "Neg(switch:1)", "Neg(gone)")).lines(),
               ElementsAre("error missing-input: body"));
@@ -180,7 +205,9 @@ TEST(VerifierTest, WarnsOfLoopsThatOnlyTheRuntimeAccepts) {
                   .lines(),
               ElementsAre("warning irregular-loop: merge"));
   EXPECT_THAT(Diagnosed(Changed(kLoop, "(enter, next)", "(n, next)") + "n = Neg(enter)").lines(),
-              ElementsAre("warning irregular-loop: n"));
+              ElementsAre("warning irregular-loop: merge"));
+  EXPECT_THAT(WithInput("next = NextIteration(x)").lines(),
+              ElementsAre("warning irregular-loop: next"));
 }
 
 TEST(VerifierTest, ChecksFunctionsAndTheirCalls) {
