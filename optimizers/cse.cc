@@ -12,6 +12,7 @@
 
 #include "graph_view/hash.h"
 #include "graph_view/sort.h"
+#include "ops/containers.h"
 #include "ops/op_info.h"
 #include "ops/properties.h"
 #include "optimizers/rewriter.h"
@@ -22,6 +23,12 @@ namespace {
 // Whether two such nodes with the same inputs are sure to give the same tensors.
 bool MayMerge(Node node) {
   if (IsMarkedToStay(node)) return false;
+  // Two empty lists are equal, but as one, all that goes into them would share a shape and a
+  // layout.
+  const ContainerOp* container = ContainerOpOf(node);
+  if (container && container->creates() && container->written_input == ContainerOp::kNone) {
+    return false;
+  }
   for (const Output output : node.read_outputs()) {
     if (MayBeOverwritten(output)) return false;
   }

@@ -152,3 +152,13 @@ def test_agrees_with_runs_of_random_graphs():
     observed = check_random_graphs(range(60))
     assert observed.shapes > 1000
     assert not observed.faults
+
+
+def test_optimizing_keeps_apart_lists_that_start_out_equal():
+    x = tf.placeholder(tf.float32, [3, 4, 5])
+    with control_flow_v2():
+        y = tf.map_fn(
+            lambda m: (m * 2, tf.reduce_sum(m, 0)), x, (tf.float32, tf.float32), infer_shape=False
+        )
+    shapes = inferred(check(y).graph_def)["shapes"]
+    assert [shapes[tensor.name] for tensor in y] == [[3, 4, 5], [3, 5]]
