@@ -8,11 +8,8 @@ namespace grapnel {
 namespace {
 
 bool SameValue(const Tensor& a, const Tensor& b) {
-  if (a.size() <= kMaxInferredElements) return a == b;
   // Copies of one tensor share their representation, sizes included.
-  if (&a.dims() == &b.dims()) return true;
-  return a.stored_count() <= kMaxInferredElements && b.stored_count() <= kMaxInferredElements &&
-         a == b;
+  return &a.dims() == &b.dims() || a == b;
 }
 
 template <typename T>

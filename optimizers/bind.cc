@@ -71,6 +71,20 @@ absl::Status FixShape(Graph& graph, const OptimizeOptions::FixedShape& fixed, co
 
 }  // namespace
 
+bool IsOnlyFed(const Feed& feed, Node node) {
+  // TensorFlow still runs a fed node for the sake of its control edges.
+  const bool still_runs =
+      !node.control_readers().empty() && HasEffects(node) && node.num_inputs() > 0;
+  return !feed.is_optional && node.num_outputs() == 1 && !still_runs &&
+         TypeOf(node.output()) != DataType::kInvalid;
+}
+
+void MakePlaceholder(Node node, const Shape& shape) {
+  const DataType type = TypeOf(node.output());
+  Disconnect(node);
+  node.graph().SetOp(node, "Placeholder", {{"dtype", type}, {"shape", shape}});
+}
+
 absl::Status BoundInputs::Set(const OptimizeOptions::Binding& binding, const Shape& shape) {
   Graph& graph = model_.main();
   const Output tensor = binding.tensor.In(graph);
@@ -103,12 +117,8 @@ void BoundInputs::Cut(const Feed& feed, const Shape& shape) {
   if ((Is(node, Trait::kInput) && node.num_inputs() == 0) || type == DataType::kInvalid) return;
   if (feed.is_optional && (IsRef(tensor.type()) || type == DataType::kResource)) return;
   const AttrMap attrs = {{"dtype", type}, {"shape", shape}};
-  // TensorFlow still runs a fed node for the sake of its control edges.
-  const bool still_runs =
-      !node.control_readers().empty() && HasEffects(node) && node.num_inputs() > 0;
-  if (!feed.is_optional && node.num_outputs() == 1 && !still_runs) {
-    Disconnect(node);
-    graph.SetOp(node, "Placeholder", attrs);
+  if (IsOnlyFed(feed, node)) {
+    MakePlaceholder(node, shape);
   } else if (!tensor.readers().empty()) {
     const Node stand_in = graph.AddNode(absl::StrCat(node.name(), "/fed_", tensor.port),
                                         {"Placeholder", {}, attrs, {}, node.device()});

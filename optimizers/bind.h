@@ -10,6 +10,10 @@
 
 namespace grapnel {
 
+// Whether nothing is left for the feed's node to do, so that a Placeholder can take its place.
+bool IsOnlyFed(const Feed& feed, Node node);
+void MakePlaceholder(Node node, const Shape& shape);
+
 // Applies `--set` and `--shape`, and makes every fed tensor the output of a Placeholder, so that no
 // pass can see through a feed. A fed node that has to stay gets a stand-in for as long as the
 // passes run.

@@ -4,6 +4,8 @@
 
 #include "analysis/call_graph.h"
 #include "analysis/roots.h"
+#include "analysis/shapes.h"
+#include "optimizers/bind.h"
 #include "optimizers/pass_context.h"
 
 namespace grapnel {
@@ -24,9 +26,20 @@ std::vector<Node> RootsOf(const Graph& function, const CallGraph& calls) {
   return roots;
 }
 
+// A fed node that had to stay for its effects or its other outputs may have lost them since.
+void CutAboveFeeds(PassContext& context) {
+  for (const Feed& feed : context.interface().feeds) {
+    const Output tensor = feed.tensor.In(context.model().main());
+    if (tensor && tensor.node.num_inputs() > 0 && IsOnlyFed(feed, tensor.node)) {
+      MakePlaceholder(tensor.node, context.shapes().of(tensor).shape);
+    }
+  }
+}
+
 }  // namespace
 
 absl::Status Prune(PassContext& context) {
+  CutAboveFeeds(context);
   Model& model = context.model();
   KeepOnlyUpstream(model.main(), NamedNodes(model.main(), context.interface()));
   if (model.functions().empty()) return absl::OkStatus();

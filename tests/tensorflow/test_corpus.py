@@ -27,7 +27,7 @@ def diagnostics(case, *flags):
 @pytest.mark.parametrize("layout", ["keep", "nchw", "nhwc"])
 @cases(lambda case: case.spec["runs"])
 def test_keeps_the_values_and_gives_stable_bytes(case, layout, tmp_path):
-    flags = [*case.flags(), "--layout", layout]
+    flags = [*case.flags(), *case.spec.get("flags", []), "--layout", layout]
     output = tmp_path / ("model" if case.path.is_dir() else "out.pb")
     result = optimize(case.path, flags, output=output)
     assert not mismatch(case.fetch, original_results(case), case.execute(output), case.tolerance)

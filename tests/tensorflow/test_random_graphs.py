@@ -28,15 +28,17 @@ def test_random_graphs_keep_their_values(tmp_path):
 def test_finds_and_reduces_a_planted_fault(tmp_path, monkeypatch):
     faulty = tmp_path / "faulty"
     swap = r"s/\x12\x04Tanh/\x12\x04Sinh/g"
-    faulty.write_text(f'#!/bin/sh\n"{GRAPNEL}" "$@" || exit\n[ "$1" != optimize ] || LC_ALL=C sed -i \'{swap}\' "$4"\n')
+    faulty.write_text(
+        f'#!/bin/sh\n"{GRAPNEL}" "$@" || exit\n[ "$1" != optimize ] || LC_ALL=C sed -i \'{swap}\' "$4"\n'
+    )
     faulty.chmod(0o755)
     monkeypatch.setenv("GRAPNEL", str(faulty))
     done = fuzz("--layout=keep", "--batch=1", "--max-faults=1", "--count=100", "--out", tmp_path)
     assert done.returncode == 1
     assert "wrong value" in done.stdout
-    (saved,) = tmp_path.glob("*.pbtxt")
+    (saved,) = tmp_path.glob("*/graph.pbtxt")
     assert 'op: "Tanh"' in saved.read_text()
-    before = len(Graph(generate(int(saved.stem)).graph).nodes)
+    before = len(Graph(generate(int(saved.parent.name)).graph).nodes)
     assert int(re.search(r"(\d+) nodes", done.stdout)[1]) < before
 
 

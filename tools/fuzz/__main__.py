@@ -12,10 +12,11 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fuzz.oracle import Fault, command_flags, find_fault
+from fuzz.oracle import Fault, find_fault
 from fuzz.program import Program, combine, generate
 from fuzz.reduce import blame, reduce
-from harness import Graph, save_graph, tf
+from fuzz.save import save_case
+from harness import Graph, tf
 from harness.command import ROOT
 
 LAYOUTS = ("keep", "nchw", "nhwc")
@@ -43,11 +44,7 @@ def report(label: str, program: Program, fault: Fault, folder: Path, shrink: boo
     if shrink and fault.flags:
         program, fault = reduce(program, fault)
         culprit = f"\n  {blame(program, fault)}" if fault.kind in BISECTABLE else ""
-    path = save_graph(program.graph, folder / f"{label}.pbtxt")
-    flags = [*command_flags(program), *fault.flags]
-    command = shlex.join(["grapnel", "optimize", str(path), "-o", "out.pbtxt", *flags])
-    feeds = "".join(f"{name} = {runs!r}\n" for name, runs in program.feeds.items())
-    path.with_suffix(".txt").write_text(f"{command}\n{fault.kind}: {fault.detail}\n{feeds}")
+    path = save_case(program, fault, folder / label)
     nodes = len(Graph(program.graph).nodes)
     print(f"seed {label}, {shlex.join(fault.flags)}, {nodes} nodes in {path}")
     print(f"  {fault.kind}: {fault.detail.strip()}{culprit}", flush=True)

@@ -42,7 +42,9 @@ class Case:
                 if value is None:
                     value = rng.uniform(feed["low"], feed["high"], feed["shape"])
                 value = np.array(value).astype(tf.as_dtype(feed["dtype"]).as_numpy_dtype)
-                feeds[name] = np.broadcast_to(value, feed["shape"]) if value.ndim == 0 else value
+                feeds[name] = (
+                    value.reshape(feed["shape"]) if value.ndim else np.full(feed["shape"], value)
+                )
             runs.append(feeds)
         return runs
 
