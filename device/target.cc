@@ -1,0 +1,23 @@
+#include "device/target.h"
+
+namespace grapnel {
+
+Target::Cost Target::CostOf(const Work& work) const {
+  Cost cost;
+  for (const Layout layout : kLayouts) {
+    cost.microseconds[layout] = estimates_.Microseconds(work, layout);
+  }
+  cost.runs.first = runs_channels_first() || work.kind == Work::Kind::kTranspose;
+  if (!profile_) return cost;
+  const auto found = profile_->times.find(work.Key());
+  if (found == profile_->times.end()) return cost;
+  cost.is_measured = true;
+  for (const Layout layout : kLayouts) {
+    const std::optional<double>& time = found->second[layout];
+    cost.runs[layout] &= time.has_value();
+    if (time) cost.microseconds[layout] = *time;
+  }
+  return cost;
+}
+
+}  // namespace grapnel

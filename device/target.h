@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "device/estimates.h"
+#include "device/profile.h"
+#include "device/work.h"
+
+namespace grapnel {
+
+// What work costs on one device: as measured where a profile has it, and as estimated elsewhere.
+class Target {
+ public:
+  struct Cost {
+    PerLayout<double> microseconds;
+    // The time of a layout that does not run is an estimate.
+    PerLayout<bool> runs = {true, true};
+    bool is_measured = false;
+  };
+
+  explicit Target(Estimates estimates, std::optional<Profile> profile = std::nullopt)
+      : estimates_(std::move(estimates)), profile_(std::move(profile)) {}
+
+  const Estimates& estimates() const { return estimates_; }
+  const std::optional<Profile>& profile() const { return profile_; }
+  const std::string& name() const { return profile_ ? profile_->device.name : estimates_.name; }
+  bool runs_channels_first() const { return estimates_.runs_channels_first; }
+
+  Cost CostOf(const Work& work) const;
+
+ private:
+  Estimates estimates_;
+  std::optional<Profile> profile_;
+};
+
+}  // namespace grapnel

@@ -1,0 +1,25 @@
+#pragma once
+
+// Estimates and profiles as JSON. docs/targets.md describes both formats.
+
+#include <string>
+
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+
+#include "device/profile.h"
+#include "device/target.h"
+
+namespace grapnel {
+
+// Of either format.
+absl::StatusOr<Target> ParseTarget(absl::string_view text);
+// A built-in target by its name, or else a file. Errors name the file.
+absl::StatusOr<Target> LoadTarget(const std::string& name_or_path);
+// "ampere, cpu, ..."
+std::string BuiltInTargetNames();
+
+// Sorted, with one measurement a line, so that two profiles can be compared as text.
+std::string ProfileText(const Profile& profile);
+
+}  // namespace grapnel
