@@ -78,6 +78,11 @@ ExitCode RunInspect(const InspectFlags& flags) {
   InputFlags input = flags.input;
   input.read.any_meta_graph = !flags.asks_for_a_listing() && input.read.signatures.empty();
   const absl::StatusOr<ModelFile> file = input.Read();
+  if (!file.ok() && !flags.asks_for_a_listing() && CanBeReadTwice(input.path)) {
+    // A dump has no other overview than its statistics.
+    const absl::StatusOr<std::vector<DebugTensor>> dump = ReadDebugTensors(input.path);
+    if (dump.ok() && !dump->empty()) return InspectDump(flags, *dump);
+  }
   if (!file.ok()) return Fail(file.status());
   Shapes shapes(*file->model, file->interface);
   std::cout << (flags.format == "json" ? JsonText(AsJson(flags, *file, shapes))

@@ -266,6 +266,7 @@ def test_statistics_of_a_tfdbg_dump(tmp_path):
     stats = grapnel_json("inspect", tmp_path / "dump", "--stats")["stats"]
     assert (stats["unset:0"], stats["handle:0"]) == (None, None)
     assert (stats["scope/y:0"]["min"], stats["scope/y:0"]["max"]) == (-3, -1)
+    assert grapnel_json("inspect", tmp_path / "dump")["stats"] == stats
 
 
 def test_lists_old_and_new_summaries(tmp_path):
