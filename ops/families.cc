@@ -11,6 +11,7 @@ OpTable::OpTable() : infos_(RegisteredOpCount()), defined_(RegisteredOpCount()) 
   DefineConversionOps(*this);
   DefineReductionOps(*this);
   DefineMatrixOps(*this);
+  DefineDecompositionOps(*this);
 
   // Constants, shapes, slicing, joining and other data movement.
   DefineSourceOps(*this);

@@ -12,6 +12,7 @@ void DefineActivationOps(OpTable& ops);
 void DefineConversionOps(OpTable& ops);
 void DefineReductionOps(OpTable& ops);
 void DefineMatrixOps(OpTable& ops);
+void DefineDecompositionOps(OpTable& ops);
 
 // Constants, shapes, slicing, joining and other data movement.
 void DefineSourceOps(OpTable& ops);

@@ -49,7 +49,7 @@ void BatchNormGradShape(ShapeContext& context) {
   const int64_t channels =
       SetNormalized(context, EitherShape(context.shape(0), context.shape(1)), context.shape(2));
   for (const int port : {1, 2}) context.Set(port, Shape{channels});
-  // Outputs 3 and 4 are placeholders, whose shape differs from kernel to kernel.
+  // Outputs 3 and 4 are declared as empty vectors, and oneDNN makes them scalars.
 }
 
 void GlobalNormalizationGradShape(ShapeContext& context) {

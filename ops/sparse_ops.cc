@@ -81,6 +81,17 @@ void EditDistanceShape(ShapeContext& context) {
   context.Set(0, Shape::OfRank(DropLastAxes(context.ShapeFrom(2), 1).rank()));
 }
 
+// The rows of the gradient that are not zero, and their indices.
+void SparseGradientShape(ShapeContext& context) {
+  context.Set(0, ReplaceDim(context.shape(0), 0, kUnknownDim));
+  context.Set(1, Shape{kUnknownDim});
+}
+
+void DenseBincountShape(ShapeContext& context) {
+  const int64_t bins = context.scalar(1).value_or(kUnknownDim);
+  context.Set(0, ReplaceDim(context.shape(0), -1, bins));
+}
+
 void RaggedRangeShape(ShapeContext& context) {
   const Shape rows = Broadcast(context.shape(0), Broadcast(context.shape(1), context.shape(2)));
   context.Set(0, Shape{rows.rank() == 0 ? 2 : SumOfDims(rows.dim(0), 1)});
@@ -130,8 +141,8 @@ void DefineSparseOps(OpTable& ops) {
   ops.Define({"SparseSplit"}).Shape(SparseSplitShape);
   ops.Define({"SparseCross", "SparseCrossHashed", "SparseCrossV2", "StringSplit", "StringSplitV2"})
       .Shape(SparseMatrix);
-  ops.Define({"DeserializeManySparse", "DeserializeSparse",
-              "SparseReduceMaxSparse", "SparseReduceSumSparse", "SparseToSparseSetOperation"})
+  ops.Define({"DeserializeManySparse", "DeserializeSparse", "SparseReduceMaxSparse",
+              "SparseReduceSumSparse", "SparseToSparseSetOperation"})
       .Shape(SparseOfAnyRank);
   ops.Define({"SparseSparseMaximum", "SparseSparseMinimum"}).Shape(SparseBinaryShape);
   ops.Define({"SparseDenseCwiseAdd", "SparseDenseCwiseDiv", "SparseDenseCwiseMul", "SparseSoftmax"})
@@ -141,6 +152,9 @@ void DefineSparseOps(OpTable& ops) {
   ops.Define({"SerializeSparse"}).Shape(SerializeSparseShape);
   ops.Define({"SerializeManySparse"}).Shape(SerializeManySparseShape);
   ops.Define({"DenseToDenseSetOperation", "DenseToSparseSetOperation"}).Shape(SetOperationShape);
+  ops.Define({"SparseSegmentMeanGradV2", "SparseSegmentSqrtNGradV2", "SparseSegmentSumGradV2"})
+      .Shape(SparseGradientShape);
+  ops.Define({"DenseBincount"}).Shape(DenseBincountShape);
   ops.Define({"EditDistance"}).Shape(EditDistanceShape);
 
   ops.Define({"RaggedRange"}).Shape(RaggedRangeShape);

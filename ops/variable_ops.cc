@@ -86,6 +86,10 @@ void DefineVariableOps(OpTable& ops) {
               "SparseApplyFtrlV2", "SparseApplyMomentum", "SparseApplyProximalAdagrad",
               "SparseApplyProximalGradientDescent", "SparseApplyRMSProp"})
       .Shape(SameAsInput);
+  // They write into the buffer of their input, which other readers then see.
+  ops.Define({"InplaceAdd", "InplaceSub", "InplaceUpdate"})
+      .Traits({Trait::kHiddenEffects})
+      .Shape(SameAsInput);
   ops.Define({"CountUpTo", "ResourceCountUpTo"}).Shape(ScalarOutputs);
   // The updates of a resource variable are stateful and have no outputs, so they need no entry.
 }

@@ -14,7 +14,8 @@ constexpr int kFreeSlotsPerNode = 8;
 constexpr int64_t kSpareSlots = 1 << 18;
 
 constexpr int kWideNodeInputs = 16;
-// Far more than any real loop takes. It bounds the work where cells widen one after another.
+// Far more than any real loop takes. Past it a wide node is given up, since it would cost all its
+// inputs each time that one of them widens.
 constexpr int kMaxRuns = 200;
 
 }  // namespace
@@ -145,7 +146,6 @@ void FactFlow::Run(int index, Transfer transfer) {
   Task& task = tasks_[index];
   task.is_queued = false;
   if (!task.is_computed || task.unreached_inputs > 0 || task.num_slots == 0) return;
-  // A node that is given up no longer widens containers, so only wide nodes, which write none, are.
   const Node node = nodes_[index];
   if (task.runs < kMaxRuns) {
     ++task.runs;

@@ -162,6 +162,13 @@ def variables():
     yield tf.scatter_add(reference, [1], ones(1, 4)), tf.assign_add(reference, ones(6, 4))
 
 
+def decompositions():
+    x, square = ones(2, 5, 3), ones(2, 4, 4) + tf.eye(4)
+    for full in (False, True):
+        yield tf.linalg.qr(x, full), tf.linalg.svd(x, full), tf.linalg.svd(ones(3, 5), full)
+    yield tf.linalg.eigh(square), tf.linalg.lu(square)
+
+
 def random():
     yield tf.random.uniform([2, 3]), tf.random.truncated_normal([4]), tf.random.shuffle(ones(5, 2))
     yield tf.random.gamma([2, 3], ones(4)), tf.random.poisson(ones(4), [2, 3])
@@ -208,6 +215,11 @@ def sparse_and_ragged():
     yield tf.sparse.add(x, ones(4, 6)), tf.sparse.sparse_dense_matmul(x, ones(6, 5))
     yield tf.io.deserialize_many_sparse(tf.io.serialize_many_sparse(x), tf.float32)
     yield tf.sets.union(ones(2, 3, dtype=tf.int32), ones(2, 4, dtype=tf.int32))
+    ids = ones(4, dtype=tf.int32)
+    yield raw.SparseSegmentSumGradV2(
+        grad=ones(2, 3), indices=ids, segment_ids=ids, dense_output_dim0=5
+    )
+    yield raw.DenseBincount(input=ones(2, 3, dtype=tf.int32), size=7, weights=ones(0))
     rows = tf.ragged.range(ones(3, dtype=tf.int32) + 1)
     yield (
         tf.gather(rows, [0, 2]),
@@ -240,6 +252,7 @@ def strings():
         quantized,
         arrays_and_lists,
         variables,
+        decompositions,
         random,
         queues_and_tables,
         parsing,

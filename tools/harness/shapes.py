@@ -131,9 +131,9 @@ def against_runs(
     session: tf.Session, ours: dict[str, Any], fetch: Sequence[str], runs: Sequence[Feeds]
 ) -> Observed:
     """Checks every tensor that the runs compute, those in loops and in inlined functions too."""
-    # The trace does not name the function that a node was inlined from, so any namesake may fit.
+    # The trace does not name the function that a node is from, so any namesake may fit.
     namesakes = defaultdict(list)
-    for shapes in ours["function_shapes"].values():
+    for shapes in (ours["shapes"], *ours["function_shapes"].values()):
         for name, dims in shapes.items():
             namesakes[name].append(as_shape(dims))
 
@@ -143,11 +143,8 @@ def against_runs(
         options = tf.RunOptions(trace_level=tf.RunOptions.SOFTWARE_TRACE)
         session.run(list(fetch), dict(feeds), options, metadata)
         for name, shape in _traced_shapes(metadata):
-            if name in ours["shapes"]:
-                claims = [as_shape(ours["shapes"][name])]
-            else:
-                inlined = re.fullmatch(r".*/(?:body|cond|then|else|branch\d+)/_\d+/(.*)", name)
-                claims = namesakes.get(inlined[1], []) if inlined else []
+            inlined = re.fullmatch(r".*/(?:body|cond|then|else|branch\d+)/_\d+/(.*)", name)
+            claims = namesakes.get(inlined[1] if inlined else name, [])
             if claims:
                 seen.add(name)
                 if not any(claim.is_compatible_with(shape) for claim in claims):
