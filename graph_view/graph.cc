@@ -297,7 +297,10 @@ void Graph::RemoveControl(Node from, Node to) {
 
 void Graph::SetFields(Node node, NodeFields fields) {
   NodeFields& now = node.data_->fields;
-  if (now.op == fields.op && now.device == fields.device && now.attrs == fields.attrs) return;
+  if (now.op == fields.op && now.device == fields.device && now.attrs == fields.attrs &&
+      now.extra_fields == fields.extra_fields) {
+    return;
+  }
   Record({Kind::kSetFields, node, 0, std::make_unique<NodeFields>(std::move(now))});
   now = std::move(fields);
 }
@@ -324,6 +327,12 @@ void Graph::SetDevice(Node node, absl::string_view device) {
   if (node.device() == device) return;
   NodeFields fields = node.data_->fields;
   fields.device = model_->Keep(device);
+  SetFields(node, std::move(fields));
+}
+
+void Graph::DropExtraFields(Node node) {
+  NodeFields fields = node.data_->fields;
+  fields.extra_fields = {};
   SetFields(node, std::move(fields));
 }
 

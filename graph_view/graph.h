@@ -96,6 +96,7 @@ class Graph {
   void SetAttr(Node node, absl::string_view name, AttrValue value);
   void EraseAttr(Node node, absl::string_view name);
   void SetDevice(Node node, absl::string_view device);
+  void DropExtraFields(Node node);
 
   // Each appends to its list in the header.
   Node AddArgument(absl::string_view name, DataType type);

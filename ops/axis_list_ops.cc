@@ -9,6 +9,7 @@
 #include "ops/dims.h"
 #include "ops/families.h"
 #include "ops/kernel.h"
+#include "ops/layout/rules.h"
 #include "ops/partial_values.h"
 #include "ops/shape_context.h"
 #include "ops/tensor_builder.h"
@@ -156,9 +157,18 @@ bool DimMapKernel(KernelContext& c) {
 }  // namespace
 
 void DefineAxisListOps(OpTable& ops) {
-  ops.Define({"BroadcastArgs"}).Shape(BroadcastArgsShape).Kernel(BroadcastArgsKernel);
-  ops.Define({"BroadcastGradientArgs"}).Shape(VectorOutputs).Kernel(BroadcastGradientArgsKernel);
-  ops.Define({"ConcatOffset"}).Shape(ConcatOffsetShape).Kernel(ConcatOffsetKernel);
+  ops.Define({"BroadcastArgs"})
+      .Shape(BroadcastArgsShape)
+      .Kernel(BroadcastArgsKernel)
+      .Layout(layout::BroadcastArgs);
+  ops.Define({"BroadcastGradientArgs"})
+      .Shape(VectorOutputs)
+      .Kernel(BroadcastGradientArgsKernel)
+      .Layout(layout::BroadcastGradientArgs);
+  ops.Define({"ConcatOffset"})
+      .Shape(ConcatOffsetShape)
+      .Kernel(ConcatOffsetKernel)
+      .Layout(layout::ConcatOffset);
   ops.Define({"InvertPermutation"}).Shape(SameVector).Kernel(InvertPermutationKernel);
   ops.Define({"ListDiff"}).Shape(VectorOutputs).Kernel(ListDiffKernel);
   ops.Define({"DataFormatVecPermute"}).Shape(VecPermuteShape).Kernel(VecPermuteKernel);

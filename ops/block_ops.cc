@@ -6,6 +6,7 @@
 
 #include "ops/dims.h"
 #include "ops/families.h"
+#include "ops/layout/rules.h"
 #include "ops/shape_context.h"
 #include "ops/shape_patterns.h"
 #include "ops/window.h"
@@ -58,12 +59,12 @@ void SpaceAndBatchShape(ShapeContext& context) {
 }  // namespace
 
 void DefineBlockOps(OpTable& ops) {
-  ops.Define({"SpaceToDepth"}).Shape(SpaceAndDepthShape<true>);
-  ops.Define({"DepthToSpace"}).Shape(SpaceAndDepthShape<false>);
+  ops.Define({"SpaceToDepth"}).Shape(SpaceAndDepthShape<true>).Layout(layout::DepthBlocks);
+  ops.Define({"DepthToSpace"}).Shape(SpaceAndDepthShape<false>).Layout(layout::DepthBlocks);
   ops.Define({"SpaceToBatch"}).Shape(SpaceAndBatchShape<true>);
   ops.Define({"BatchToSpace"}).Shape(SpaceAndBatchShape<false>);
-  ops.Define({"SpaceToBatchND"}).Shape(SpaceAndBatchShape<true>);
-  ops.Define({"BatchToSpaceND"}).Shape(SpaceAndBatchShape<false>);
+  ops.Define({"SpaceToBatchND"}).Shape(SpaceAndBatchShape<true>).Layout(layout::BatchBlocks);
+  ops.Define({"BatchToSpaceND"}).Shape(SpaceAndBatchShape<false>).Layout(layout::BatchBlocks);
 }
 
 }  // namespace grapnel

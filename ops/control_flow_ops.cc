@@ -5,6 +5,7 @@
 
 #include "ops/control_flow.h"
 #include "ops/families.h"
+#include "ops/layout/rules.h"
 #include "ops/shape_context.h"
 
 namespace grapnel {
@@ -48,10 +49,13 @@ std::optional<Output> ForwardedSource(Output tensor) {
 }
 
 void DefineControlFlowOps(OpTable& ops) {
-  ops.Define({"Switch", "RefSwitch"}).Shape(SwitchShape);
-  ops.Define({"Merge", "RefMerge"}).Shape(MergeShape);
+  ops.Define({"Switch"}).Shape(SwitchShape).Layout(layout::ControlFlow);
+  ops.Define({"RefSwitch"}).Shape(SwitchShape);
+  ops.Define({"Merge"}).Shape(MergeShape).Layout(layout::ControlFlow);
+  ops.Define({"RefMerge"}).Shape(MergeShape);
   ops.Define({"Enter", "RefEnter"}).Shape(ForwardsInput);
-  ops.Define({"Exit", "RefExit"}).Shape(ForwardsInput);
+  ops.Define({"Exit"}).Shape(ForwardsInput).Layout(layout::ControlFlow);
+  ops.Define({"RefExit"}).Shape(ForwardsInput);
   ops.Define({"NextIteration", "RefNextIteration"}).Shape(ForwardsInput);
   ops.Define({"LoopCond"}).Shape(LoopCondShape);
   ops.Define({"NoOp", "ControlTrigger"});

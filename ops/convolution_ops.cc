@@ -9,6 +9,7 @@
 
 #include "ops/dims.h"
 #include "ops/families.h"
+#include "ops/layout/rules.h"
 #include "ops/shape_context.h"
 #include "ops/shape_patterns.h"
 #include "ops/window.h"
@@ -150,22 +151,34 @@ void DefineConvolutionOps(OpTable& ops) {
   const auto convolution = [&ops](std::initializer_list<absl::string_view> names) {
     return ops.Define(names).Traits({Trait::kConvolution});
   };
-  convolution({"Conv2D"}).Shape(ConvShape<4>);
-  convolution({"_FusedConv2D"}).Shape(ConvShape<4>);
-  convolution({"Conv2DBackpropInput"}).Shape(BackpropInputShape<4>);
-  convolution({"Conv2DBackpropFilter"}).Shape(BackpropFilterShape<4>);
+  convolution({"Conv2D"}).Shape(ConvShape<4>).Layout(layout::Convolution);
+  convolution({"_FusedConv2D"}).Shape(ConvShape<4>).Layout(layout::FusedConvolution);
+  convolution({"Conv2DBackpropInput"})
+      .Shape(BackpropInputShape<4>)
+      .Layout(layout::ConvolutionInputGradient);
+  convolution({"Conv2DBackpropFilter"})
+      .Shape(BackpropFilterShape<4>)
+      .Layout(layout::ConvolutionFilterGradient);
   convolution({"Conv2DBackpropInputV2"}).Shape(GradientOfInput<0, 4>);
   convolution({"Conv2DBackpropFilterV2"}).Shape(GradientOfInput<1, 4>);
 
-  convolution({"DepthwiseConv2dNative"}).Shape(DepthwiseConvShape);
+  convolution({"DepthwiseConv2dNative"}).Shape(DepthwiseConvShape).Layout(layout::Convolution);
   convolution({"_FusedDepthwiseConv2dNative"}).Shape(DepthwiseConvShape);
-  convolution({"DepthwiseConv2dNativeBackpropInput"}).Shape(DepthwiseBackpropInputShape);
-  convolution({"DepthwiseConv2dNativeBackpropFilter"}).Shape(BackpropFilterShape<4>);
+  convolution({"DepthwiseConv2dNativeBackpropInput"})
+      .Shape(DepthwiseBackpropInputShape)
+      .Layout(layout::ConvolutionInputGradient);
+  convolution({"DepthwiseConv2dNativeBackpropFilter"})
+      .Shape(BackpropFilterShape<4>)
+      .Layout(layout::ConvolutionFilterGradient);
 
-  convolution({"Conv3D"}).Shape(ConvShape<5>);
+  convolution({"Conv3D"}).Shape(ConvShape<5>).Layout(layout::Convolution);
   convolution({"_FusedConv3D"}).Shape(ConvShape<5>);
-  convolution({"Conv3DBackpropInputV2"}).Shape(BackpropInputShape<5>);
-  convolution({"Conv3DBackpropFilterV2"}).Shape(BackpropFilterShape<5>);
+  convolution({"Conv3DBackpropInputV2"})
+      .Shape(BackpropInputShape<5>)
+      .Layout(layout::ConvolutionInputGradient);
+  convolution({"Conv3DBackpropFilterV2"})
+      .Shape(BackpropFilterShape<5>)
+      .Layout(layout::ConvolutionFilterGradient);
   convolution({"Conv"}).Shape(GeneralConvShape);
 
   // These have no `data_format`.
@@ -175,7 +188,7 @@ void DefineConvolutionOps(OpTable& ops) {
   convolution({"FusedResizeAndPadConv2D"}).Shape(FusedResizeConvShape);
   convolution({"QuantizedConv2D"}).Shape(QuantizedConvShape);
 
-  ops.Define({"Dilation2D"}).Shape(DilationShape);
+  ops.Define({"Dilation2D"}).Shape(DilationShape).Layout(layout::ChannelsLastOnly);
   ops.Define({"Dilation2DBackpropInput"}).Shape(GradientOfInput<0, 4>);
   ops.Define({"Dilation2DBackpropFilter"}).Shape(GradientOfInput<1, 3>);
   ops.Define({"ExtractImagePatches"}).Shape(PatchesShape<4>);

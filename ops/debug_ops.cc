@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "ops/families.h"
+#include "ops/layout/rules.h"
 #include "ops/shape_context.h"
 
 namespace grapnel {
@@ -13,7 +14,9 @@ void DefineDebugOps(OpTable& ops) {
     return ops.Define(names).Traits({Trait::kDebug, Trait::kHiddenEffects});
   };
   debug({"Assert", "PrintV2"});
-  debug({"CheckNumerics", "CheckNumericsV2"}).Shape(SameAsInput);
+  debug({"CheckNumerics", "CheckNumericsV2"})
+      .Shape(SameAsInput)
+      .Layout(layout::FirstInputElementwise);
   debug({"Print"}).Shape(SameAsInput);
   debug({"DebugIdentity", "DebugIdentityV2", "DebugIdentityV3"}).Shape(SameAsInput);
   // Their output is not their input, so they cannot be bypassed as the others can.

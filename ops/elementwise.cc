@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ops/dims.h"
+#include "ops/layout/rules.h"
 #include "ops/partial_values.h"
 #include "ops/shape_context.h"
 
@@ -117,7 +118,11 @@ bool ApplyFormula(KernelContext& c, const Formula& formula) {
 
 OpTable::Entry DefineElementwise(OpTable& ops, std::initializer_list<absl::string_view> names,
                                  ShapeFn shape, KernelFn kernel) {
-  return ops.Define(names).Traits({Trait::kElementwise}).Shape(shape).Kernel(kernel);
+  return ops.Define(names)
+      .Traits({Trait::kElementwise})
+      .Shape(shape)
+      .Kernel(kernel)
+      .Layout(layout::Elementwise);
 }
 
 }  // namespace grapnel

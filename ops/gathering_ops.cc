@@ -9,6 +9,7 @@
 #include "ops/dims.h"
 #include "ops/families.h"
 #include "ops/kernel.h"
+#include "ops/layout/rules.h"
 #include "ops/partial_values.h"
 #include "ops/shape_context.h"
 #include "ops/tensor_builder.h"
@@ -214,8 +215,8 @@ void ShapeOfSecondInput(ShapeContext& c) { c.Set(0, c.shape(1)); }
 }  // namespace
 
 void DefineGatheringOps(OpTable& ops) {
-  ops.Define({"Gather"}).Shape(GatherShape).Kernel(GatherKernel);
-  ops.Define({"GatherV2"}).Shape(GatherShape).Kernel(GatherKernel);
+  ops.Define({"Gather"}).Shape(GatherShape).Kernel(GatherKernel).Layout(layout::Gather);
+  ops.Define({"GatherV2"}).Shape(GatherShape).Kernel(GatherKernel).Layout(layout::Gather);
   ops.Define({"GatherNd"}).Shape(GatherNdShape).Kernel(GatherNdKernel);
   ops.Define({"ScatterNd"}).Shape(ScatterNdShape);
   ops.Define({"SparseToDense"}).Shape(SparseToDenseShape);

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "ops/families.h"
+#include "ops/layout/rules.h"
 #include "ops/shape_context.h"
 #include "ops/shape_patterns.h"
 
@@ -80,7 +81,8 @@ void JpegSizeShape(ShapeContext& context) { context.Set(0, Shape{3}); }
 void DefineImageOps(OpTable& ops) {
   ops.Define({"ResizeArea", "ResizeBicubic", "ResizeBilinear", "ResizeNearestNeighbor",
               "ResizeNearestNeighborGrad", "QuantizedResizeBilinear", "ScaleAndTranslate"})
-      .Shape(ResizeShape<1>);
+      .Shape(ResizeShape<1>)
+      .Layout(layout::ChannelsLastOnly);
   ops.Define({"ExtractGlimpse", "ExtractGlimpseV2"})
       .Traits({Trait::kHiddenEffects, Trait::kRandom})  // They pad with noise.
       .Shape(ResizeShape<1>);

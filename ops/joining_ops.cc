@@ -9,6 +9,7 @@
 #include "ops/dims.h"
 #include "ops/families.h"
 #include "ops/kernel.h"
+#include "ops/layout/rules.h"
 #include "ops/partial_values.h"
 #include "ops/shape_context.h"
 #include "ops/tensor_builder.h"
@@ -166,13 +167,16 @@ void ParallelConcatShape(ShapeContext& c) { c.Set(0, c.attr("shape").shape()); }
 }  // namespace
 
 void DefineJoiningOps(OpTable& ops) {
-  ops.Define({"Concat"}).Shape(ConcatShape<true>).Kernel(ConcatKernel<true>);
-  ops.Define({"ConcatV2"}).Shape(ConcatShape<false>).Kernel(ConcatKernel<false>);
+  ops.Define({"Concat"}).Shape(ConcatShape<true>).Kernel(ConcatKernel<true>).Layout(layout::Concat);
+  ops.Define({"ConcatV2"})
+      .Shape(ConcatShape<false>)
+      .Kernel(ConcatKernel<false>)
+      .Layout(layout::Concat);
   ops.Define({"ParallelConcat"}).Shape(ParallelConcatShape);
-  ops.Define({"Pack"}).Shape(PackShape).Kernel(PackKernel);
-  ops.Define({"Unpack"}).Shape(UnpackShape).Kernel(UnpackKernel);
-  ops.Define({"Split"}).Shape(SplitShape).Kernel(SplitKernel);
-  ops.Define({"SplitV"}).Shape(SplitVShape).Kernel(SplitVKernel);
+  ops.Define({"Pack"}).Shape(PackShape).Kernel(PackKernel).Layout(layout::Pack);
+  ops.Define({"Unpack"}).Shape(UnpackShape).Kernel(UnpackKernel).Layout(layout::Unpack);
+  ops.Define({"Split"}).Shape(SplitShape).Kernel(SplitKernel).Layout(layout::Split);
+  ops.Define({"SplitV"}).Shape(SplitVShape).Kernel(SplitVKernel).Layout(layout::Split);
 }
 
 }  // namespace grapnel

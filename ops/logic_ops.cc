@@ -9,6 +9,7 @@
 #include "ops/dims.h"
 #include "ops/elementwise.h"
 #include "ops/families.h"
+#include "ops/layout/rules.h"
 #include "ops/shape_context.h"
 #include "ops/tensor_builder.h"
 
@@ -123,7 +124,7 @@ void DefineLogicOps(OpTable& ops) {
   DefineElementwise(ops, {"RightShift"}, BroadcastShape, Map<kRightShift>);
   DefineElementwise(ops, {"PopulationCount"}, CommonShape, Map<kPopulationCount>);
 
-  ops.Define({"Select"}).Shape(SelectShape).Kernel(SelectKernel<true>);
+  ops.Define({"Select"}).Shape(SelectShape).Kernel(SelectKernel<true>).Layout(layout::Select);
   DefineElementwise(ops, {"SelectV2"}, BroadcastShape, SelectKernel<false>);
 }
 

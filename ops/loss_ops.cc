@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "ops/families.h"
+#include "ops/layout/rules.h"
 #include "ops/shape_context.h"
 #include "ops/shape_patterns.h"
 
@@ -54,7 +55,7 @@ void NthElementShape(ShapeContext& context) { context.Set(0, DropLastAxes(contex
 }  // namespace
 
 void DefineLossOps(OpTable& ops) {
-  ops.Define({"L2Loss"}).Shape(ScalarOutputs);
+  ops.Define({"L2Loss"}).Shape(ScalarOutputs).Layout(layout::AnyOrder);
   ops.Define({"SoftmaxCrossEntropyWithLogits"}).Shape(CrossEntropyShape);
   ops.Define({"SparseSoftmaxCrossEntropyWithLogits"}).Shape(SparseCrossEntropyShape);
   ops.Define({"CTCLoss", "CTCLossV2"}).Shape(CtcLossShape);

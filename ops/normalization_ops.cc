@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "ops/families.h"
+#include "ops/layout/rules.h"
 #include "ops/shape_context.h"
 #include "ops/shape_patterns.h"
 #include "ops/window.h"
@@ -66,22 +67,24 @@ void LrnGradShape(ShapeContext& context) {
 }  // namespace
 
 void DefineNormalizationOps(OpTable& ops) {
-  ops.Define({"BiasAdd"}).Shape(BiasAddShape);
+  ops.Define({"BiasAdd"}).Shape(BiasAddShape).Layout(layout::Bias);
   ops.Define({"BiasAddV1"}).Shape(BiasAddShape);
-  ops.Define({"BiasAddGrad"}).Shape(BiasAddGradShape);
+  ops.Define({"BiasAddGrad"}).Shape(BiasAddGradShape).Layout(layout::BiasGradient);
 
   ops.Define({"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"})
       .Traits({Trait::kBatchNorm})
-      .Shape(BatchNormShape);
+      .Shape(BatchNormShape)
+      .Layout(layout::BatchNorm);
   ops.Define({"FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3"})
-      .Shape(BatchNormGradShape);
+      .Shape(BatchNormGradShape)
+      .Layout(layout::BatchNormGradient);
   ops.Define({"_FusedBatchNormEx"}).Shape(BatchNormShape);
   ops.Define({"BatchNormWithGlobalNormalization"}).Shape(SameImage);
   ops.Define({"BatchNormWithGlobalNormalizationGrad"}).Shape(GlobalNormalizationGradShape);
 
-  ops.Define({"LRN"}).Shape(SameImage);
+  ops.Define({"LRN"}).Shape(SameImage).Layout(layout::ChannelsLastOnly);
   ops.Define({"LRNGrad"}).Shape(LrnGradShape);
-  ops.Define({"Softmax", "LogSoftmax"}).Shape(SameAsInput);
+  ops.Define({"Softmax", "LogSoftmax"}).Shape(SameAsInput).Layout(layout::LastAxisOnly);
 }
 
 }  // namespace grapnel

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ops/families.h"
+#include "ops/layout/rules.h"
 #include "ops/shape_context.h"
 #include "ops/shape_patterns.h"
 #include "ops/window.h"
@@ -63,17 +64,17 @@ void AvgPoolGradShape(ShapeContext& context) {
 }  // namespace
 
 void DefinePoolingOps(OpTable& ops) {
-  ops.Define({"AvgPool", "MaxPool"}).Shape(PoolShape<4>);
-  ops.Define({"AvgPool3D", "MaxPool3D"}).Shape(PoolShape<5>);
-  ops.Define({"MaxPoolV2"}).Shape(PoolV2Shape);
-  ops.Define({"AvgPoolGrad"}).Shape(AvgPoolGradShape<4>);
-  ops.Define({"AvgPool3DGrad"}).Shape(AvgPoolGradShape<5>);
-  ops.Define({"MaxPoolGrad"}).Shape(LikeImage<0, 4>);
-  ops.Define({"MaxPoolGradV2"}).Shape(LikeImage<0, 4>);
-  ops.Define({"MaxPool3DGrad"}).Shape(LikeImage<0, 5>);
-  ops.Define({"MaxPoolGradGrad"}).Shape(LikeImage<1, 4>);
-  ops.Define({"MaxPoolGradGradV2"}).Shape(LikeImage<1, 4>);
-  ops.Define({"MaxPool3DGradGrad"}).Shape(LikeImage<1, 5>);
+  ops.Define({"AvgPool", "MaxPool"}).Shape(PoolShape<4>).Layout(layout::Pooling);
+  ops.Define({"AvgPool3D", "MaxPool3D"}).Shape(PoolShape<5>).Layout(layout::Pooling);
+  ops.Define({"MaxPoolV2"}).Shape(PoolV2Shape).Layout(layout::Pooling);
+  ops.Define({"AvgPoolGrad"}).Shape(AvgPoolGradShape<4>).Layout(layout::AveragePoolingGradient);
+  ops.Define({"AvgPool3DGrad"}).Shape(AvgPoolGradShape<5>).Layout(layout::AveragePoolingGradient);
+  ops.Define({"MaxPoolGrad"}).Shape(LikeImage<0, 4>).Layout(layout::Pooling);
+  ops.Define({"MaxPoolGradV2"}).Shape(LikeImage<0, 4>).Layout(layout::Pooling);
+  ops.Define({"MaxPool3DGrad"}).Shape(LikeImage<0, 5>).Layout(layout::Pooling);
+  ops.Define({"MaxPoolGradGrad"}).Shape(LikeImage<1, 4>).Layout(layout::Pooling);
+  ops.Define({"MaxPoolGradGradV2"}).Shape(LikeImage<1, 4>).Layout(layout::Pooling);
+  ops.Define({"MaxPool3DGradGrad"}).Shape(LikeImage<1, 5>).Layout(layout::Pooling);
 
   // These have no `data_format`.
   ops.Define({"MaxPoolWithArgmax"}).Shape(PoolWithArgmaxShape);

@@ -1,6 +1,7 @@
 // Quantization, real and simulated. A quantized result is followed by the two ends of its range.
 
 #include "ops/families.h"
+#include "ops/layout/rules.h"
 #include "ops/shape_context.h"
 #include "ops/shape_patterns.h"
 
@@ -39,10 +40,10 @@ void QuantizedConcatShape(ShapeContext& context) {
 }  // namespace
 
 void DefineQuantizedOps(OpTable& ops) {
-  ops.Define({"FakeQuantWithMinMaxArgs"}).Shape(SameAsInput);
-  ops.Define({"FakeQuantWithMinMaxVars"}).Shape(SameAsInput);
+  ops.Define({"FakeQuantWithMinMaxArgs"}).Shape(SameAsInput).Layout(layout::FirstInputElementwise);
+  ops.Define({"FakeQuantWithMinMaxVars"}).Shape(SameAsInput).Layout(layout::FirstInputElementwise);
   ops.Define({"FakeQuantWithMinMaxVarsPerChannel"}).Shape(SameAsInput);
-  ops.Define({"FakeQuantWithMinMaxArgsGradient"}).Shape(SameAsInput);
+  ops.Define({"FakeQuantWithMinMaxArgsGradient"}).Shape(SameAsInput).Layout(layout::Elementwise);
   ops.Define({"FakeQuantWithMinMaxVarsGradient"})
       .Shape(OutputsLike<0, kScalarOutput, kScalarOutput>);
   ops.Define({"FakeQuantWithMinMaxVarsPerChannelGradient", "QuantizeAndDequantizeV4Grad"})

@@ -5,6 +5,7 @@
 #include <initializer_list>
 
 #include "ops/families.h"
+#include "ops/layout/rules.h"
 #include "ops/shape_context.h"
 #include "ops/shape_patterns.h"
 
@@ -41,9 +42,10 @@ void DefineRandomOps(OpTable& ops) {
   const auto random = [&ops](std::initializer_list<absl::string_view> names) {
     return ops.Define(names).Traits({Trait::kRandom});
   };
-  random({"ParameterizedTruncatedNormal", "RandomStandardNormal", "RandomUniform",
-          "RandomUniformInt", "TruncatedNormal"})
-      .Shape(OutputSpelledBy<0>);
+  random({"ParameterizedTruncatedNormal", "RandomUniformInt"}).Shape(OutputSpelledBy<0>);
+  random({"RandomStandardNormal", "RandomUniform", "TruncatedNormal"})
+      .Shape(OutputSpelledBy<0>)
+      .Layout(layout::RandomFromShape);
   random({"StatelessParameterizedTruncatedNormal", "StatelessRandomBinomial",
           "StatelessRandomGammaV2", "StatelessRandomGammaV3", "StatelessRandomNormal",
           "StatelessRandomNormalV2", "StatelessRandomPoisson", "StatelessRandomUniform",

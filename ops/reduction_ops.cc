@@ -11,6 +11,7 @@
 #include "ops/dims.h"
 #include "ops/families.h"
 #include "ops/kernel.h"
+#include "ops/layout/rules.h"
 #include "ops/numbers.h"
 #include "ops/shape_context.h"
 
@@ -205,7 +206,11 @@ void BincountShape(ShapeContext& c) { c.Set(0, Shape({c.scalar(1).value_or(kUnkn
 void DefineReductionOps(OpTable& ops) {
   using enum Trait;
   const auto reduction = [&](absl::string_view name, KernelFn kernel) {
-    return ops.Define({name}).Traits({kReduction}).Shape(ReductionShape).Kernel(kernel);
+    return ops.Define({name})
+        .Traits({kReduction})
+        .Shape(ReductionShape)
+        .Kernel(kernel)
+        .Layout(layout::Reduction);
   };
   reduction("Sum", ReductionKernel<Fold::kSum>).Traits({kInexactKernel});
   reduction("Mean", ReductionKernel<Fold::kMean>).Traits({kInexactKernel});
@@ -215,14 +220,25 @@ void DefineReductionOps(OpTable& ops) {
   reduction("All", ReductionKernel<Fold::kAll>);
   reduction("Any", ReductionKernel<Fold::kAny>);
   reduction("EuclideanNorm", nullptr);
-  ops.Define({"ArgMax"}).Shape(ArgReductionShape).Kernel(ReductionKernel<Fold::kMax, true>);
-  ops.Define({"ArgMin"}).Shape(ArgReductionShape).Kernel(ReductionKernel<Fold::kMin, true>);
-  ops.Define({"Cumsum"}).Traits({kInexactKernel}).Shape(SameAsInput).Kernel(ScanKernel<Fold::kSum>);
+  ops.Define({"ArgMax"})
+      .Shape(ArgReductionShape)
+      .Kernel(ReductionKernel<Fold::kMax, true>)
+      .Layout(layout::Reduction);
+  ops.Define({"ArgMin"})
+      .Shape(ArgReductionShape)
+      .Kernel(ReductionKernel<Fold::kMin, true>)
+      .Layout(layout::Reduction);
+  ops.Define({"Cumsum"})
+      .Traits({kInexactKernel})
+      .Shape(SameAsInput)
+      .Kernel(ScanKernel<Fold::kSum>)
+      .Layout(layout::AlongAxes);
   ops.Define({"Cumprod"})
       .Traits({kInexactKernel})
       .Shape(SameAsInput)
-      .Kernel(ScanKernel<Fold::kProduct>);
-  ops.Define({"CumulativeLogsumexp"}).Shape(SameAsInput);
+      .Kernel(ScanKernel<Fold::kProduct>)
+      .Layout(layout::AlongAxes);
+  ops.Define({"CumulativeLogsumexp"}).Shape(SameAsInput).Layout(layout::AlongAxes);
 
   ops.Define({"SegmentSum", "SegmentMean", "SegmentProd", "SegmentMax", "SegmentMin",
               "SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN",

@@ -10,6 +10,7 @@
 #include "ops/dims.h"
 #include "ops/families.h"
 #include "ops/kernel.h"
+#include "ops/layout/rules.h"
 #include "ops/partial_values.h"
 #include "ops/shape_context.h"
 
@@ -168,23 +169,35 @@ void DefineReshapingOps(OpTable& ops) {
   ops.Define({"Shape", "ShapeN"})
       .Traits({Trait::kReadsShapeOnly})
       .Shape(ShapeShape)
-      .Kernel(ShapeKernel);
-  ops.Define({"Size"}).Traits({Trait::kReadsShapeOnly}).Shape(SizeShape).Kernel(SizeKernel);
-  ops.Define({"Rank"}).Traits({Trait::kReadsShapeOnly}).Shape(RankShape).Kernel(RankKernel);
+      .Kernel(ShapeKernel)
+      .Layout(layout::ShapeReader);
+  ops.Define({"Size"})
+      .Traits({Trait::kReadsShapeOnly})
+      .Shape(SizeShape)
+      .Kernel(SizeKernel)
+      .Layout(layout::AnyOrder);
+  ops.Define({"Rank"})
+      .Traits({Trait::kReadsShapeOnly})
+      .Shape(RankShape)
+      .Kernel(RankKernel)
+      .Layout(layout::AnyOrder);
 
   ops.Define({"Reshape"})
       .Traits({Trait::kReshapes})
       .Shape(ReshapeShape<ReshapedShape>)
-      .Kernel(ReshapeKernel<ReshapedShape>);
+      .Kernel(ReshapeKernel<ReshapedShape>)
+      .Layout(layout::Reshape);
   ops.Define({"ExpandDims"})
       .Traits({Trait::kReshapes})
       .Shape(ReshapeShape<ExpandedShape>)
-      .Kernel(ReshapeKernel<ExpandedShape>);
+      .Kernel(ReshapeKernel<ExpandedShape>)
+      .Layout(layout::ExpandDims);
   ops.Define({"Squeeze"})
       .Traits({Trait::kReshapes})
       .Shape(ReshapeShape<SqueezedShape>)
-      .Kernel(ReshapeKernel<SqueezedShape>);
-  ops.Define({"Transpose"}).Shape(TransposeShape).Kernel(TransposeKernel);
+      .Kernel(ReshapeKernel<SqueezedShape>)
+      .Layout(layout::Squeeze);
+  ops.Define({"Transpose"}).Shape(TransposeShape).Kernel(TransposeKernel).Layout(layout::Transpose);
   ops.Define({"ConjugateTranspose"}).Shape(TransposeShape);
   ops.Define({"Bitcast"}).Shape(BitcastShape).Kernel(BitcastKernel);
 }

@@ -9,6 +9,7 @@
 #include "ops/dims.h"
 #include "ops/families.h"
 #include "ops/kernel.h"
+#include "ops/layout/rules.h"
 #include "ops/partial_values.h"
 #include "ops/shape_context.h"
 #include "ops/strided_slice.h"
@@ -183,21 +184,37 @@ bool ReverseKernel(KernelContext& c) {
 }  // namespace
 
 void DefineSlicingOps(OpTable& ops) {
-  ops.Define({"Slice"}).Shape(SliceShape).Kernel(SliceKernel);
-  ops.Define({"StridedSlice"}).Shape(StridedSliceShape).Kernel(StridedSliceKernel);
-  ops.Define({"StridedSliceGrad"}).Shape(StridedSliceGradShape);
+  ops.Define({"Slice"}).Shape(SliceShape).Kernel(SliceKernel).Layout(layout::Slice);
+  ops.Define({"StridedSlice"})
+      .Shape(StridedSliceShape)
+      .Kernel(StridedSliceKernel)
+      .Layout(layout::StridedSlice);
+  ops.Define({"StridedSliceGrad"})
+      .Shape(StridedSliceGradShape)
+      .Layout(layout::StridedSliceGradient);
   ops.Define({"TensorStridedSliceUpdate"}).Shape(SameAsInput);
 
-  ops.Define({"Pad", "PadV2"}).Traits({Trait::kPads}).Shape(PadShape<1>).Kernel(PadKernel);
-  ops.Define({"MirrorPad"}).Traits({Trait::kPads}).Shape(PadShape<1>).Kernel(MirrorPadKernel);
-  ops.Define({"MirrorPadGrad"}).Shape(PadShape<-1>);
-  ops.Define({"Tile"}).Shape(TileShape).Kernel(RepeatKernel);
-  ops.Define({"BroadcastTo"}).Shape(BroadcastToShape).Kernel(RepeatKernel);
+  ops.Define({"Pad", "PadV2"})
+      .Traits({Trait::kPads})
+      .Shape(PadShape<1>)
+      .Kernel(PadKernel)
+      .Layout(layout::PerAxis);
+  ops.Define({"MirrorPad"})
+      .Traits({Trait::kPads})
+      .Shape(PadShape<1>)
+      .Kernel(MirrorPadKernel)
+      .Layout(layout::PerAxis);
+  ops.Define({"MirrorPadGrad"}).Shape(PadShape<-1>).Layout(layout::PerAxis);
+  ops.Define({"Tile"}).Shape(TileShape).Kernel(RepeatKernel).Layout(layout::PerAxis);
+  ops.Define({"BroadcastTo"})
+      .Shape(BroadcastToShape)
+      .Kernel(RepeatKernel)
+      .Layout(layout::BroadcastTo);
 
-  ops.Define({"ReverseV2"}).Shape(ReverseShape).Kernel(ReverseKernel);
+  ops.Define({"ReverseV2"}).Shape(ReverseShape).Kernel(ReverseKernel).Layout(layout::AlongAxes);
   ops.Define({"Reverse"}).Shape(SameAsInput);
-  ops.Define({"ReverseSequence"}).Shape(SameAsInput);
-  ops.Define({"Roll"}).Shape(SameAsInput);
+  ops.Define({"ReverseSequence"}).Shape(SameAsInput).Layout(layout::ReverseSequence);
+  ops.Define({"Roll"}).Shape(SameAsInput).Layout(layout::Roll);
 }
 
 }  // namespace grapnel

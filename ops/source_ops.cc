@@ -10,6 +10,7 @@
 #include "ops/dims.h"
 #include "ops/families.h"
 #include "ops/kernel.h"
+#include "ops/layout/rules.h"
 #include "ops/shape_context.h"
 #include "ops/tensor_builder.h"
 
@@ -162,22 +163,34 @@ void DefineSourceOps(OpTable& ops) {
   ops.Define({"Identity", "StopGradient", "PreventGradient", "Snapshot"})
       .Traits({Trait::kForwardsInput})
       .Shape(ForwardsInput)
-      .Kernel(ForwardKernel);
-  ops.Define({"IdentityN"}).Shape(ForwardsInputs).Kernel(ForwardKernel);
+      .Kernel(ForwardKernel)
+      .Layout(layout::FirstInputElementwise);
+  ops.Define({"IdentityN"})
+      .Shape(ForwardsInputs)
+      .Kernel(ForwardKernel)
+      .Layout(layout::EachPortForwards);
   ops.Define({"RefIdentity"}).Traits({Trait::kForwardsInput}).Shape(SameAsInput);
   ops.Define({"DeepCopy", "GuaranteeConst"}).Shape(SameAsInput);
-  ops.Define({"EnsureShape"}).Shape(EnsureShapeShape).Kernel(EnsureShapeKernel);
+  ops.Define({"EnsureShape"})
+      .Shape(EnsureShapeShape)
+      .Kernel(EnsureShapeKernel)
+      .Layout(layout::EnsureShape);
 
-  ops.Define({"Fill"}).Shape(ShapeFromFirstInput).Kernel(FillKernel);
+  ops.Define({"Fill"}).Shape(ShapeFromFirstInput).Kernel(FillKernel).Layout(layout::FromShape);
   ops.Define({"Empty"}).Shape(ShapeFromFirstInput);
   ops.Define({"ZerosLike"})
       .Traits({Trait::kElementwise})
       .Shape(SameAsInput)
-      .Kernel(ZerosLikeKernel);
-  ops.Define({"OnesLike"}).Traits({Trait::kElementwise}).Shape(SameAsInput).Kernel(OnesLikeKernel);
+      .Kernel(ZerosLikeKernel)
+      .Layout(layout::Elementwise);
+  ops.Define({"OnesLike"})
+      .Traits({Trait::kElementwise})
+      .Shape(SameAsInput)
+      .Kernel(OnesLikeKernel)
+      .Layout(layout::Elementwise);
   ops.Define({"Range"}).Shape(RangeShape).Kernel(RangeKernel);
   ops.Define({"LinSpace"}).Shape(LinSpaceShape);
-  ops.Define({"OneHot"}).Shape(OneHotShape).Kernel(OneHotKernel);
+  ops.Define({"OneHot"}).Shape(OneHotShape).Kernel(OneHotKernel).Layout(layout::OneHot);
 }
 
 }  // namespace grapnel

@@ -17,6 +17,8 @@
 namespace grapnel {
 namespace {
 
+constexpr absl::string_view kStandIn = "_stand_in";
+
 // An unknown op does not say what it makes, but its readers may.
 DataType TypeOf(Output tensor) {
   DataType type = tensor.type();
@@ -85,6 +87,8 @@ void MakePlaceholder(Node node, const Shape& shape) {
   node.graph().SetOp(node, "Placeholder", {{"dtype", type}, {"shape", shape}});
 }
 
+bool IsStandIn(Node node) { return node.attrs().Find(kStandIn) != nullptr; }
+
 absl::Status BoundInputs::Set(const OptimizeOptions::Binding& binding, const Shape& shape) {
   Graph& graph = model_.main();
   const Output tensor = binding.tensor.In(graph);
@@ -120,8 +124,9 @@ void BoundInputs::Cut(const Feed& feed, const Shape& shape) {
   if (IsOnlyFed(feed, node)) {
     MakePlaceholder(node, shape);
   } else if (!tensor.readers().empty()) {
-    const Node stand_in = graph.AddNode(absl::StrCat(node.name(), "/fed_", tensor.port),
-                                        {"Placeholder", {}, attrs, {}, node.device()});
+    const Node stand_in =
+        graph.AddNode(absl::StrCat(node.name(), "/fed_", tensor.port),
+                      {"Placeholder", {}, attrs.With(kStandIn, true), {}, node.device()});
     graph.RedirectReaders(tensor, stand_in.output());
     stand_ins_.push_back({TensorName::Of(stand_in.output()), feed.tensor});
   }

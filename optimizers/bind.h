@@ -39,4 +39,6 @@ class BoundInputs {
   std::vector<StandIn> stand_ins_;
 };
 
+bool IsStandIn(Node node);
+
 }  // namespace grapnel

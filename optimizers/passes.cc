@@ -8,6 +8,7 @@
 #include "optimizers/dependencies/dependencies.h"
 #include "optimizers/functions/functions.h"
 #include "optimizers/fuse.h"
+#include "optimizers/layout/layout.h"
 #include "optimizers/loops/loops.h"
 #include "optimizers/on_request/clear_devices.h"
 #include "optimizers/on_request/lower_control_flow.h"
@@ -42,7 +43,7 @@ absl::Span<const Pass> AllPasses() {
 
       {"dependencies", "Removes needless Identity, StopGradient and NoOp nodes, and implied control edges.", SimplifyDependencies},
 
-      // layout
+      {"layout", "Converts to the layout that --layout names, with the fewest and smallest transposes.", OptimizeLayout},
 
       {"strip-debug", "Removes assertions, numeric checks, prints and summaries.", StripDebugOps, Pass::When::kOnRequest},
       {"clear-devices", "Removes the device of every node.", ClearDevices, Pass::When::kOnRequest},

@@ -1,0 +1,191 @@
+// Step 1: the units and the tensors between them.
+
+#include <iterator>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <absl/algorithm/container.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "graph_view/sort.h"
+#include "ops/op_info.h"
+#include "optimizers/layout/pins.h"
+#include "optimizers/layout/plan.h"
+#include "optimizers/layout/ties.h"
+#include "optimizers/rewriter.h"
+
+namespace grapnel::layout {
+namespace {
+
+using Demand = Unit::Demand;
+using Kind = LayoutPart::Kind;
+
+// A larger constant that is stored in short form is transposed at run time rather than written out.
+constexpr int64_t kMaxExpandedElements = 1 << 20;
+
+Demand DemandFor(LayoutChoice choice) {
+  if (choice == LayoutChoice::kKeep) return Demand::kStay;
+  return choice == LayoutChoice::kChannelsFirst ? Demand::kFirst : Demand::kLast;
+}
+
+class Describer {
+ public:
+  explicit Describer(PassContext& context) : context_(context), callers_(context), pins_(context) {}
+
+  Plan Run() && {
+    TieLoopsAndCalls(context_, callers_, plan_);
+    TieContainers(context_, plan_);
+    for (Graph* graph : context_.model().graphs()) {
+      Rewriter rewriter(context_, *graph);
+      const std::vector<Node> nodes = TopologicalOrder(*graph);
+      // Readers first, since the rule of a reader may cover its input's node as well.
+      for (size_t i = nodes.size(); i-- > 0;) DescribeNode(rewriter, nodes[i]);
+    }
+    if (context_.options().io_layout != LayoutChoice::kKeep) DescribeInterface();
+    CollectValues();
+    return std::move(plan_);
+  }
+
+ private:
+  void DescribeNode(Rewriter& rewriter, Node node) {
+    const LayoutFn describe = InfoOf(node).layout;
+    if (describe == nullptr || IsLoopVariableNode(node) || covered_.contains(node)) return;
+    // What a Switch's name stands for is dead on one port, so no other node can take it over.
+    if (node.role() == Role::kSwitch && context_.IsPinned(node)) return;
+    auto facts = [&](Output tensor) -> const Facts& { return rewriter.facts(tensor); };
+    LayoutRule rule(node, facts);
+    if (!describe(rule) || !rule.ok()) {
+      if (!rule.refusal().empty()) plan_.obstacles[node] = rule.refusal();
+      return;
+    }
+    for (LayoutPart& part : rule.parts()) {
+      if (!IsUsable(rewriter, node, part)) continue;
+      if (part.unobserved && part.unobserved != node) covered_.insert(part.unobserved);
+      const Demand demand = DemandOf(node, part);
+      plan_.units[plan_.AddUnit(node, std::move(part))].demand = demand;
+    }
+  }
+
+  bool IsUsable(Rewriter& rewriter, Node node, const LayoutPart& part) {
+    if (absl::c_none_of(part.ports, [](const LayoutPort& port) { return port.axes.size() > 1; })) {
+      return false;
+    }
+    if (part.unobserved && context_.IsPinned(part.unobserved)) return false;
+    for (const LayoutPort& port : part.ports) {
+      if (port.end != LayoutPort::End::kInput) continue;
+      const Output source = port.node.input(port.index);
+      if (IsRef(source.type()) && rewriter.MayAliasVariable(source)) {
+        plan_.obstacles[node] =
+            "it reads a variable by reference, and a transpose would read it earlier";
+        return false;
+      }
+    }
+    return true;
+  }
+
+  Demand DemandOf(Node node, const LayoutPart& part) {
+    if (part.kind == Kind::kFixed) return Demand::kStay;
+    if (part.kind != Kind::kFormatted && part.kind != Kind::kBias) return Demand::kNone;
+    const Demand demand = DemandFor(context_.options().layout);
+    if (demand != Demand::kFirst) return demand;
+    absl::string_view obstacle = part.needs_channels_last;
+    if (IsPinnedToCpu(node)) obstacle = "it is pinned to a CPU";
+    if (callers_.RunsOnCpu(node.graph())) obstacle = "its function runs on a CPU";
+    if (obstacle.empty()) return part.kind == Kind::kBias ? Demand::kPreferFirst : demand;
+    plan_.obstacles[node] = obstacle;
+    return Demand::kStay;
+  }
+
+  // An image input is a writer, and an image output a reader, that has the order which was asked
+  // for.
+  void DescribeInterface() {
+    auto add = [&](Output tensor, LayoutPort::End end) {
+      const int rank = context_.shapes().of(tensor).shape.rank();
+      if (rank < 4 || rank > kMaxLayoutRank) return;
+      LayoutPart part{.roles = AxisRoles(rank, AxisRole::kUnknown)};
+      LayoutPort& port = part.ports.emplace_back(LayoutPort{tensor.node, tensor.port, end});
+      for (int8_t axis = 0; axis < rank; ++axis) port.axes.push_back(axis);
+      if (end == LayoutPort::End::kOutput) {
+        part.edits.push_back({LayoutEdit::Kind::kShapeAttr, tensor.node, 0, "shape"});
+      }
+      Unit& unit = plan_.units[plan_.AddUnit(tensor.node, std::move(part))];
+      unit.is_interface = true;
+      unit.demand = DemandFor(context_.options().io_layout);
+    };
+    for (const Node node : context_.model().main().nodes()) {
+      if (node.op() == "Placeholder") {
+        if (pins_.MayReorder(node)) add(node.output(), LayoutPort::End::kOutput);
+      } else if (context_.IsPinned(node) && pins_.MayReorder(node)) {
+        for (const int port : pins_.PortsOf(node)) add(node.output(port), LayoutPort::End::kNone);
+      }
+    }
+  }
+
+  Value& ValueOf(Output tensor, Port& port) {
+    const auto [entry, is_new] = value_ids_.emplace(tensor, plan_.values.size());
+    if (is_new) plan_.values.push_back({tensor});
+    port.value = entry->second;
+    return plan_.values[port.value];
+  }
+
+  void CollectValues() {
+    value_ids_.reserve(plan_.units.size());
+    for (int id = 0; id < plan_.ports.size(); ++id) {
+      Port& port = plan_.ports[id];
+      if (port.is_output()) {
+        ValueOf(port.tensor(), port).writer = id;
+      } else if (port.is_input()) {
+        Output source = port.tensor();
+        while (IsInvariantEnter(context_, source.node)) source = source.node.input(0);
+        ValueOf(source, port).readers.push_back(id);
+      } else if (plan_.units[port.unit].is_interface) {
+        ValueOf(port.tensor(), port).readers.push_back(id);
+      }
+    }
+    for (Value& value : plan_.values) Complete(value);
+  }
+
+  void Complete(Value& value) {
+    const std::optional<Tensor>& constant = context_.shapes().of(value.tensor).value;
+    value.is_constant = constant && (constant->stored_count() <= 1 ||
+                                     constant->stored_count() == constant->size() ||
+                                     constant->size() <= kMaxExpandedElements);
+    value.is_fetched = pins_.Fetches(value.tensor);
+    if (value.writer < 0) return;
+
+    size_t ported = 0;
+    for (const int id : value.readers) ported += plan_.ports[id].is_input() ? 1 : 0;
+    std::vector<Input> readers(value.tensor.readers().begin(), value.tensor.readers().end());
+    for (size_t i = 0; i < readers.size();) {
+      const Node node = readers[i].node;
+      if (!IsInvariantEnter(context_, node)) {
+        ++i;
+        continue;
+      }
+      readers[i] = readers.back();
+      readers.pop_back();
+      absl::c_copy(node.output().readers(), std::back_inserter(readers));
+    }
+    if (readers.size() == ported) return;
+    absl::flat_hash_set<std::pair<Node, int>> ports;
+    for (const int id : value.readers) {
+      if (plan_.ports[id].is_input()) ports.emplace(plan_.ports[id].node, plan_.ports[id].index);
+    }
+    std::erase_if(readers, [&](Input in) { return ports.contains(std::pair(in.node, in.index)); });
+    value.other_readers = std::move(readers);
+  }
+
+  PassContext& context_;
+  Callers callers_;
+  Pins pins_;
+  Plan plan_;
+  absl::flat_hash_set<Node> covered_;
+  absl::flat_hash_map<Output, int> value_ids_;
+};
+
+}  // namespace
+
+Plan Describe(PassContext& context) { return Describer(context).Run(); }
+
+}  // namespace grapnel::layout

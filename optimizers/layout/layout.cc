@@ -1,0 +1,56 @@
+#include "optimizers/layout/layout.h"
+
+#include <absl/algorithm/container.h>
+
+#include "ops/op_info.h"
+#include "optimizers/layout/explain.h"
+#include "optimizers/layout/plan.h"
+#include "optimizers/layout/specialize.h"
+#include "optimizers/result.h"
+
+namespace grapnel {
+namespace {
+
+bool HasWork(const PassContext& context) {
+  const bool converts = context.options().layout != LayoutChoice::kKeep ||
+                        context.options().io_layout != LayoutChoice::kKeep;
+  return absl::c_any_of(context.model().graphs(), [&](const Graph* graph) {
+    return absl::c_any_of(graph->nodes(), [&](Node node) {
+      return node.op() == "Transpose" ||
+             (converts && (Is(node, Trait::kConvolution) || node.attr("data_format").has_value()));
+    });
+  });
+}
+
+}  // namespace
+
+absl::Status OptimizeLayout(PassContext& context) {
+  LayoutFindings& findings = context.result().layout;
+  findings.transposes.clear();
+  findings.unconverted.clear();
+  if (!context.MayRewrite() || !HasWork(context)) return absl::OkStatus();
+
+  Model& model = context.model();
+  const size_t start = model.journal_size();
+  layout::Specialization specialization(context);
+  const size_t specialized = model.journal_size();
+  if (specialized != start) context.ForgetShapes();
+
+  layout::Plan plan = layout::Describe(context);
+  layout::AssignLabels(plan);
+  layout::Decide(context, plan);
+  layout::Apply(context, plan);
+
+  if (model.journal_size() != specialized) {
+    specialization.MergeEqualCopies();
+    context.CountRewrite("the whole model");
+    return absl::OkStatus();
+  }
+  // The pipeline repeats the pass until it changes nothing, so this is of the final graph.
+  layout::Explain(context, plan, specialization);
+  model.UndoTo(start);
+  if (specialized != start) context.ForgetShapes();
+  return absl::OkStatus();
+}
+
+}  // namespace grapnel

@@ -1,0 +1,115 @@
+#include "optimizers/layout/specialize.h"
+
+#include <cstdint>
+#include <iterator>
+#include <optional>
+
+#include <absl/algorithm/container.h>
+
+#include "graph_view/sort.h"
+#include "ops/calls.h"
+
+namespace grapnel::layout {
+namespace {
+
+// The copies may have this many nodes, and as many again as the model has.
+constexpr int64_t kBaseGrowth = 50'000;
+
+void Retarget(Callers::Site site, const Graph& callee) {
+  Graph& graph = site.node.graph();
+  if (site.node.op_type().function != nullptr) {
+    graph.SetOp(site.node, callee.name(), site.node.attrs());
+  } else {
+    graph.SetAttrs(site.node, WithCallee(site.node, site.function, callee));
+  }
+}
+
+// Callers first. A recursive function, and what only it leads to, is left out.
+std::vector<Graph*> CallersFirst(const Model& model, const Callers& callers) {
+  absl::flat_hash_map<const Graph*, std::vector<Graph*>> callees;
+  absl::flat_hash_map<const Graph*, size_t> waiting;
+  std::vector<Graph*> order;
+  for (Graph* graph : model.graphs()) {
+    for (const Callers::Site& site : callers.sites(*graph))
+      callees[&site.node.graph()].push_back(graph);
+    waiting[graph] = callers.sites(*graph).size();
+    if (waiting[graph] == 0) order.push_back(graph);
+  }
+  for (size_t next = 0; next < order.size(); ++next) {
+    for (Graph* callee : callees[order[next]]) {
+      if (--waiting[callee] == 0) order.push_back(callee);
+    }
+  }
+  return order;
+}
+
+bool AreAlike(Node a, Node b) {
+  auto same_name = [](Node x, Node y) { return x.name() == y.name(); };
+  auto same_tensor = [&](Output x, Output y) {
+    return x.port == y.port && same_name(x.node, y.node);
+  };
+  return same_name(a, b) && a.op() == b.op() && a.attrs() == b.attrs() &&
+         a.extra_fields() == b.extra_fields() &&
+         absl::c_equal(a.inputs(), b.inputs(), same_tensor) &&
+         absl::c_equal(SortedByName(a.controls()), SortedByName(b.controls()), same_name);
+}
+
+bool HaveEqualBodies(const Graph& a, const Graph& b) {
+  return a.num_nodes() == b.num_nodes() && a.header().attrs == b.header().attrs &&
+         absl::c_equal(TopologicalOrder(a), TopologicalOrder(b), AreAlike);
+}
+
+}  // namespace
+
+Specialization::Specialization(PassContext& context) : context_(context) {
+  Model& model = context.model();
+  const Callers callers(context);
+  int64_t budget = kBaseGrowth;
+  for (const Graph* graph : model.graphs()) budget += graph->num_nodes();
+  absl::flat_hash_map<const Graph*, std::vector<Callers::Site>> sites_in_copies;
+  for (Graph* function : CallersFirst(model, callers)) {
+    std::vector<Callers::Site> sites = callers.sites(*function);
+    absl::c_copy(sites_in_copies[function], std::back_inserter(sites));
+    if (sites.empty() || IsPaired(context, *function)) continue;
+    Family& family = families_.emplace_back(Family{function});
+    for (size_t i = callers.HasOtherUsers(*function) ? 0 : 1; i < sites.size(); ++i) {
+      budget -= function->id_limit();
+      if (budget < 0) return;
+      Graph& copy = model.AddFunction(function->name());
+      copy.CopyFrom(*function);
+      Retarget(sites[i], copy);
+      family.copies.push_back({&copy, sites[i]});
+      originals_[&copy] = function;
+      for (const Node node : copy.nodes()) {
+        const std::optional<Call> call = CallOf(node);
+        for (int k = 0; call && k < call->functions.size(); ++k) {
+          sites_in_copies[call->functions[k]].push_back({node, k});
+        }
+      }
+    }
+  }
+}
+
+const Graph& Specialization::OriginalOf(const Graph& graph) const {
+  const auto found = originals_.find(&graph);
+  return found != originals_.end() ? *found->second : graph;
+}
+
+void Specialization::MergeEqualCopies() {
+  for (auto family = families_.rbegin(); family != families_.rend(); ++family) {
+    std::vector<const Graph*> variants = {family->original};
+    for (const Copy& copy : family->copies) {
+      const auto equal = absl::c_find_if(variants, [&](const Graph* variant) {
+        return HaveEqualBodies(*variant, *copy.function);
+      });
+      if (equal == variants.end()) {
+        variants.push_back(copy.function);
+        continue;
+      }
+      if (copy.site.node.alive()) Retarget(copy.site, **equal);
+      context_.model().RemoveFunction(*copy.function);
+    }
+  }
+}
+
+}  // namespace grapnel::layout
