@@ -16,9 +16,10 @@ class FlowNetwork {
   explicit FlowNetwork(int vertices) : vertices_(vertices) {}
 
   int AddVertex() { return vertices_++; }
-  void AddArc(int from, int to, int64_t capacity, int64_t capacity_back = 0) {
+  // Boost wants a reverse arc without capacity beside each one.
+  void AddArc(int from, int to, int64_t capacity) {
     arcs_.push_back({from, to, capacity});
-    arcs_.push_back({to, from, capacity_back});
+    arcs_.push_back({to, from, 0});
   }
 
   // The vertices that the source still reaches once the greatest flow runs to the sink.
@@ -103,8 +104,8 @@ std::vector<bool> CutProblem::Solve() const {
     const absl::Span<const int> variables = VariablesOf(term);
     if (variables[1] == kLast) continue;  // With both terminals, it is due whatever the rest are.
     if (variables.size() == 2) {
-      const int64_t back = variables[0] == kFirst ? 0 : term.cost;
-      network.AddArc(variables[0], variables[1], variables[0] == kLast ? 0 : term.cost, back);
+      if (variables[0] != kLast) network.AddArc(variables[0], variables[1], term.cost);
+      if (variables[0] != kFirst) network.AddArc(variables[1], variables[0], term.cost);
       continue;
     }
     // However many disagree, one arc between two more vertices is cut. A terminal serves as one.
