@@ -20,7 +20,6 @@ from harness import Graph, tf
 from harness.command import ROOT
 
 LAYOUTS = ("keep", "nchw", "nhwc")
-BISECTABLE = ("wrong value", "output does not run")
 
 
 def faults(
@@ -43,7 +42,7 @@ def report(label: str, program: Program, fault: Fault, folder: Path, shrink: boo
     culprit = ""
     if shrink and fault.flags:
         program, fault = reduce(program, fault)
-        culprit = f"\n  {blame(program, fault)}" if fault.kind in BISECTABLE else ""
+        culprit = f"\n  {blame(program, fault)}" if fault.shows_in_a_run else ""
     path = save_case(program, fault, folder / label)
     nodes = len(Graph(program.graph).nodes)
     print(f"seed {label}, {shlex.join(fault.flags)}, {nodes} nodes in {path}")

@@ -57,6 +57,7 @@ class Builder:
         self.traced = isinstance(scope, Traced)
         self._rules, self._weights = list(rules), np.cumsum(list(rules.values())).tolist()
         self._annotate = not self.traced and self.chance(0.15)
+        self._placed = 0 if self.traced else self.pick(0, 0, 0, 0.15)
         self._control_edges = 0 if self.traced else self.pick(0, 0, 0.03, 0.2)
 
     def inside(self, scope: Scope) -> "Builder":
@@ -91,8 +92,10 @@ class Builder:
         values = flatten(inputs)
         self.interface.read.update(id(value.ref) for value in values)
         exact = exact and all(value.exact for value in values)
-        after = self._earlier_nodes() if self.chance(self._control_edges) else []
+        after = self.earlier_nodes() if self.chance(self._control_edges) else []
         outputs = self.scope.emit(op, inputs, attrs, after)
+        if self.chance(self._placed):
+            self._place(self.scope.nodes[-1])
         if self._annotate and len(outputs) == len(shapes):
             annotation = self.scope.nodes[-1].attr["_output_shapes"].list.shape
             for shape in shapes:
@@ -116,7 +119,15 @@ class Builder:
             shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
         return self.ops(op, inputs, [shape], **options)[0]
 
-    def _earlier_nodes(self) -> list[str]:
+    def _place(self, node: Any) -> None:
+        if self.chance(0.5):
+            node.device = self.pick("/device:CPU:0", "/gpu:0")
+        elif not self.scope.in_function:
+            node.attr["_class"].list.s.extend(
+                f"loc:@{n}".encode() for n in self.earlier_nodes()[:1]
+            )
+
+    def earlier_nodes(self) -> list[str]:
         nodes = [v.node for v in self.pool if v.scope is self.scope and ":" in v.ref]
         return self.rng.sample(nodes, min(len(nodes), self.pick(1, 1, 2, 3)))
 

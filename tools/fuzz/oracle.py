@@ -15,7 +15,7 @@ import numpy as np
 from fuzz.builder import RUNS
 from fuzz.program import Program
 from harness import load_graph, save_graph, tf
-from harness.command import grapnel, interface_flags
+from harness.command import grapnel, interface_flags, shuffled
 from harness.runtime import as_written, session_config
 from harness.values import TOLERANCE, difference
 
@@ -36,6 +36,10 @@ class Fault(Exception):
     kind: str
     detail: str
     flags: Sequence[str] = ()
+
+    @property
+    def shows_in_a_run(self) -> bool:
+        return self.kind in ("wrong value", "output does not run")
 
 
 @contextlib.contextmanager
@@ -87,7 +91,9 @@ def _compare(program: Program, expected: Results, actual: Results) -> None:
 def command_flags(program: Program, bind: bool = True) -> list[str]:
     feeds = [name for name in program.feeds if name not in program.settings]
     settings = [f"--set={name}={value}" for name, value in program.settings.items() if bind]
-    sizes = {name: ",".join(map(str, program.feeds[name][0].shape)) for name in program.fixed_shapes}
+    sizes = {
+        name: ",".join(map(str, program.feeds[name][0].shape)) for name in program.fixed_shapes
+    }
     shapes = [f"--shape={name}={spelled}" for name, spelled in sizes.items()]
     return interface_flags([*program.fetch, *program.init], feeds) + settings + shapes
 
@@ -122,6 +128,26 @@ def _check_shapes(program: Program, source: Path) -> None:
             raise Fault("wrong shape", f"{name}: {shape} for {list(true)}")
 
 
+def _check_stable(program: Program, output: Path, flags: Sequence[str], shuffle: bool) -> None:
+    again = output.with_name("again.pb")
+    log = run_grapnel(output, again, [*command_flags(program, bind=False), *flags])
+    if again.read_bytes() != output.read_bytes():
+        raise Fault("not idempotent", log.strip().rpartition("\n")[2])
+    if shuffle:
+        source = save_graph(shuffled(program.graph), output.with_name("shuffled.pb"))
+        run_grapnel(source, again, [*command_flags(program), *flags])
+        if again.read_bytes() != output.read_bytes():
+            raise Fault("depends on the order of nodes", "shuffling them gives other bytes")
+
+
+def _check_values(program: Program, output: Path, expected: Results) -> None:
+    try:
+        actual = execute(load_graph(output), program, bound=True)
+    except tf.errors.OpError as error:
+        raise Fault("output does not run", error.message[:1000]) from None
+    _compare(program, expected, actual)
+
+
 def find_fault(
     program: Program, modes: Sequence[Sequence[str]], stable: bool = True
 ) -> Fault | None:
@@ -130,24 +156,17 @@ def find_fault(
     checked: set[bytes] = set()
     with tempfile.TemporaryDirectory() as folder:
         source = save_graph(program.graph, Path(folder) / "in.pb")
-        output, again = source.with_name("out.pb"), source.with_name("again.pb")
+        output = source.with_name("out.pb")
         for flags in modes:
             try:
-                if not checked:
+                if flags is modes[0]:
                     _check_shapes(program, source)
                 run_grapnel(source, output, [*command_flags(program), *flags])
-                content = output.read_bytes()
-                if content not in checked:
-                    checked.add(content)
-                    try:
-                        actual = execute(load_graph(output), program, bound=True)
-                    except tf.errors.OpError as error:
-                        raise Fault("output does not run", error.message[:1000]) from None
-                    _compare(program, expected, actual)
+                if output.read_bytes() not in checked:
+                    checked.add(output.read_bytes())
+                    _check_values(program, output, expected)
                 if stable:
-                    log = run_grapnel(output, again, [*command_flags(program, bind=False), *flags])
-                    if again.read_bytes() != content:
-                        raise Fault("not idempotent", log[-1000:])
+                    _check_stable(program, output, flags, shuffle=flags is modes[-1])
             except Fault as fault:
                 fault.flags = flags
                 return fault

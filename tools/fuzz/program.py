@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fuzz.builder import RUNS, Builder, Rule
-from fuzz.rules import arithmetic, arrays, flow, images
+from fuzz.rules import arithmetic, arrays, flow, images, oddities
 from fuzz.scopes import Scope, Traced
 from fuzz.value import DATA_TYPES, WIDE_FLOATS, WILD, Shape, Value
 from harness import control_flow_v2, tf
@@ -53,7 +53,13 @@ def combine(programs: Sequence[Program]) -> Program:
 
 
 def _rules(math: float, moves: float, image: float, control: float) -> dict[Rule, float]:
-    groups = [(arithmetic, math), (arrays, moves), (images, image), (flow, control)]
+    groups = [
+        (arithmetic, math),
+        (arrays, moves),
+        (images, image),
+        (flow, control),
+        (oddities, control),
+    ]
     return {
         rule: share * weight for module, share in groups for rule, weight in module.RULES.items()
     }

@@ -64,7 +64,7 @@ def reduce(program: Program, fault: Fault) -> tuple[Program, Fault]:
         nonlocal program, fault
         candidate = _pruned(candidate)
         try:
-            found = find_fault(candidate, [fault.flags], stable=fault.kind == "not idempotent")
+            found = find_fault(candidate, [fault.flags], stable=not fault.shows_in_a_run)
         except tf.errors.OpError:
             return False
         if found is None or found.kind != fault.kind:

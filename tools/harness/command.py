@@ -27,7 +27,9 @@ def interface_flags(fetch: Iterable[str], feed: Iterable[str]) -> list[str]:
     return [*(f"--fetch={name}" for name in fetch), *(f"--feed={name}" for name in feed)]
 
 
-def grapnel(*args: str | Path, status: int | None = 0, timeout: float = 300) -> subprocess.CompletedProcess[str]:
+def grapnel(
+    *args: str | Path, status: int | None = 0, timeout: float = 300
+) -> subprocess.CompletedProcess[str]:
     """Runs one command, and demands the exit status unless that is None."""
     done = subprocess.run(
         [GRAPNEL, *args], capture_output=True, text=True, errors="replace", timeout=timeout

@@ -228,6 +228,24 @@ def matmul(b: Builder, x: Value) -> Value:
     return scale_and_shift(b, y)
 
 
+def clip(b: Builder, x: Value) -> Value:
+    need(x.dtype in WIDE_FLOATS and x.scale != WILD)
+    _may_have_kink(b, x)
+    low, high = b.const(b.pick(0, -1), x.dtype), b.const(b.pick(1, 6), x.dtype)
+    if b.chance(0.5):
+        return b.op("ClipByValue", [x, low, high])
+    return b.op("Maximum", [b.op("Minimum", [x, high]), low])
+
+
+def integer_op(b: Builder, x: Value) -> Value:
+    need(x.dtype in INTEGERS)
+    op = b.pick("LeftShift", "RightShift", "Pow")
+    amounts = [0, 1, 2, 3] if op == "Pow" else [0, 1, 2, 7, 31, 64]
+    return b.op(
+        op, [x, b.const(b.arrays.choice(amounts, b.pick((), x.shape)), x.dtype)], scale=WILD
+    )
+
+
 def new_source(b: Builder, x: Value) -> Value:
     dtype = b.pick(x.dtype, x.dtype, *DATA_TYPES) if b.edge_values else x.dtype
     return b.source(dtype, x.shape, b.edge_values)
@@ -265,6 +283,8 @@ RULES: dict[Rule, float] = {
     arg_reduce: 1,
     cumsum: 0.5,
     matmul: 2,
+    clip: 1,
+    integer_op: 1,
     new_source: 1,
     seeded_random: 0.5,
     debug_op: 0.3,

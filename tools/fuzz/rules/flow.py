@@ -40,7 +40,7 @@ def _scalar(b: Builder, dtype: str, values: list[int]) -> Value:
     return value
 
 
-def _predicate(b: Builder) -> Value:
+def predicate(b: Builder) -> Value:
     scalars = [v for v in b.pool if v.exact and v.shape == () and v.dtype in ("bool", "int32")]
     if scalars and b.chance(0.5):
         value = b.rng.choice(scalars)
@@ -52,7 +52,7 @@ def _predicate(b: Builder) -> Value:
 def cond(b: Builder, x: Value) -> Value:
     models = _carried(b, x)
     case = not b.traced and b.chance(0.12)
-    selector = _scalar(b, "int32", [-1, 0, 1, 2, 3]) if case else _predicate(b)
+    selector = _scalar(b, "int32", [-1, 0, 1, 2, 3]) if case else predicate(b)
     blocks = [lambda inner: _block(inner, models, models)] * (3 if case else 2)
     first, *others = control_flow.cond(b, selector, blocks, models)
     b.pool += others

@@ -232,6 +232,17 @@ def gate(b: Builder, x: Value) -> Value:
     return b.op("Mul", [x, b.op("Sigmoid", [mean], scale=1)])
 
 
+def in_double(b: Builder, x: Value) -> Value:
+    """A convolution in another type, between casts."""
+    image = Image(b, x, [4])
+    window = Window(b, image)
+    w = b.weights([*window.size, image.channels, 2], 0.3, "float64")
+    shape = image.arrange(image.batch, window.space, 2)
+    wide = b.op("Cast", [image.x], DstT="float64", scale=image.x.scale)
+    y = scale_and_shift(b, b.op("Conv2D", [wide, w], shape, exact=False, **window.attrs))
+    return b.op("Cast", [y], DstT="float32", scale=y.scale)
+
+
 def sandwich(b: Builder, x: Value) -> Value:
     need(x.rank in (4, 5) and x.dtype == "float32")
     return other_layout(b, b.pick(convolution, pool, batch_norm, bias)(b, other_layout(b, x)))
@@ -247,5 +258,6 @@ RULES: dict[Rule, float] = {
     space_and_depth: 2,
     channels_last_only: 1,
     gate: 1.5,
+    in_double: 0.5,
     sandwich: 2,
 }
