@@ -89,6 +89,11 @@ absl::string_view NegatedComparison(Node node) {
   return {};
 }
 
+bool Subsumes(Node stronger, Node weaker) {
+  if (stronger.op() == weaker.op()) return Is(stronger, Trait::kIdempotent);
+  return stronger.op() == "Relu6" && weaker.op() == "Relu";
+}
+
 bool IsLossless(DataType from, DataType to) {
   if (from == to) return true;
   if (IsFloating(from)) return IsFloating(to) && SizeOf(to) > SizeOf(from);

@@ -28,6 +28,9 @@ std::optional<double> NeutralOperand(Node node, int index);
 // be.
 absl::string_view NegatedComparison(Node node);
 
+// Whether the op of `stronger` alone does what both ops do, in either order: Relu6 and Relu.
+bool Subsumes(Node stronger, Node weaker);
+
 // Whether a cast keeps every value.
 bool IsLossless(DataType from, DataType to);
 

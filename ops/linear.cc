@@ -206,12 +206,7 @@ std::optional<ChannelAffine> ChannelAffine::Of(Input input, ChannelAxis channels
   } else {
     affine = OfArithmetic(input, channels, constant);
   }
-  const auto is_finite = [](double x) { return std::isfinite(x); };
-  if (affine && absl::c_all_of(affine->scale, is_finite) &&
-      absl::c_all_of(affine->shift, is_finite)) {
-    return affine;
-  }
-  return std::nullopt;
+  return affine && affine->IsFinite(DataType::kDouble) ? affine : std::nullopt;
 }
 
 ChannelAffine ChannelAffine::Then(const ChannelAffine& next) const {
@@ -221,6 +216,11 @@ ChannelAffine ChannelAffine::Then(const ChannelAffine& next) const {
     both.shift[i] += shift[i] * next.scale[i];
   }
   return both;
+}
+
+bool ChannelAffine::IsFinite(DataType type) const {
+  const auto is_finite = [type](double x) { return std::isfinite(RoundTo(type, x)); };
+  return absl::c_all_of(scale, is_finite) && absl::c_all_of(shift, is_finite);
 }
 
 bool ChannelAffine::scales() const {

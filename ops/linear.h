@@ -54,7 +54,8 @@ struct ChannelAffine {
                                          ConstantLookup constant);
 
   ChannelAffine Then(const ChannelAffine& next) const;
-  bool scales() const;
+  bool IsFinite(DataType type) const;
+bool scales() const;
   bool shifts() const;
 };
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <vector>
@@ -78,9 +79,11 @@ bool DropZeroTerms(Rewriter& rewriter, Node sum) {
 
 bool DropRepeatedOp(Rewriter& rewriter, Node node) {
   const Output inner = node.input(0);
-  if (inner.node.op() != node.op()) return false;
-  if (Is(node, Trait::kIdempotent)) return rewriter.Forward(node.output(), inner);
-  return Is(node, Trait::kInvolution) && CanBypass(rewriter, inner) &&
+  if (Subsumes(inner.node, node)) return rewriter.Forward(node.output(), inner);
+if (Subsumes(node, inner.node)) {
+  return rewriter.HasOneUse(inner) && CanBypass(rewriter, inner) && rewriter.ReplaceInput({node, 0}, inner.node.input(0));
+}
+return Is(node, Trait::kInvolution) && inner.node.op() == node.op() && CanBypass(rewriter, inner) &&
          rewriter.Forward(node.output(), inner.node.input(0));
 }
 
@@ -154,8 +157,28 @@ bool SimplifyCast(Rewriter& rewriter, Node cast) {
   return rewriter.HasOneUse(inner) && rewriter.Replace(cast, {"Cast", {source}, {{"DstT", to}}});
 }
 
-}  // namespace
+// Whether (x op a) op b and x op (a op b) are equal for all x. Integers wrap around alike. A power of
+// two rounds nothing, and overflows no sooner in the other order if both factors pull the same way.
+bool RegroupsExactly(Node node, const Tensor& a, const Tensor& b) {
+  if (IsInteger(a.type())) return true;
+  if (node.op() != "Mul" || (a.type() != DataType::kFloat && a.type() != DataType::kDouble)) return false;
+  const auto all = [](const Tensor& factors, auto test) {
+    for (int64_t i = 0; i < std::max<int64_t>(factors.stored_count(), 1); ++i) {
+      if (!test(std::abs(factors.DoubleAt(i)))) return false;
+    }
+    return true;
+  };
+  const auto is_power_of_two = [](double x) {
+    int exponent = 0;
+    return std::frexp(x, &exponent) == 0.5;
+  };
+  const auto shrinks = [](double x) { return x == 0 || (x >= 0x1p-60 && x <= 1); };
+  const auto grows = [](double x) { return x >= 1 && x <= 0x1p60; };
+  return (all(a, is_power_of_two) || all(b, is_power_of_two)) &&
+         ((all(a, shrinks) && all(b, shrinks)) || (all(a, grows) && all(b, grows)));
+}
 
+// (x op a) op b is x op (a op b), for constants a and b and a sum or a product.
 bool RegroupConstants(Rewriter& rewriter, Node node) {
   const auto constant_index = [&](Node each) {
     return rewriter.constant(each.input(1)) != nullptr ? 1 : 0;
@@ -170,11 +193,14 @@ bool RegroupConstants(Rewriter& rewriter, Node node) {
   const Tensor* b = rewriter.constant(node.input(outer_at));
   if (a == nullptr || b == nullptr || !rewriter.HasOneUse(inner) || !CanBypass(rewriter, inner))
     return false;
-  const auto both = Evaluate(node, {*a, *b}, rewriter.options().max_fold_bytes);
+  if (!rewriter.options().fast_math && !RegroupsExactly(node, *a, *b)) return false;
+const auto both = Evaluate(node, {*a, *b}, rewriter.options().max_fold_bytes);
   return both && rewriter.Replace(node, {node.op(),
                                          {inner.node.input(1 - inner_at),
                                           rewriter.AddConstant(node, "operand", both->front())}});
 }
+
+}  // namespace
 
 bool SimplifyElementwise(Rewriter& rewriter, Node node) {
   const absl::string_view op = node.op();
@@ -188,7 +214,7 @@ bool SimplifyElementwise(Rewriter& rewriter, Node node) {
   if (node.num_inputs() == 1) return DropRepeatedOp(rewriter, node);
   return node.num_inputs() == 2 &&
          (DropNeutralOperand(rewriter, node) || AbsorbNegation(rewriter, node) ||
-          (IsInteger(node.output_type(0)) && RegroupConstants(rewriter, node)));
+          RegroupConstants(rewriter, node));
 }
 
 }  // namespace grapnel

@@ -90,7 +90,7 @@ bool SimplifyInexactly(Rewriter& rewriter, Node node) {
   if (IsReciprocal(node) && IsReciprocal(first.node)) {
     return CanBypass(rewriter, first) && rewriter.Forward(node.output(), first.node.input(0));
   }
-  return (node.op() == "Mul" && MultiplyByZero(rewriter, node)) || RegroupConstants(rewriter, node);
+  return node.op() == "Mul" && MultiplyByZero(rewriter, node);
 }
 
 }  // namespace grapnel

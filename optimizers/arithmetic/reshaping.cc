@@ -8,6 +8,7 @@
 #include "ops/dims.h"
 #include "ops/element_order.h"
 #include "ops/op_info.h"
+#include "ops/shape_context.h"
 #include "optimizers/arithmetic/rules.h"
 #include "optimizers/constants/fold_shapes.h"
 
@@ -34,6 +35,27 @@ bool BecomeReshape(Rewriter& rewriter, Node node, Output source) {
 
 bool IsShapeOf(Output shape, Output tensor) {
   return shape.node.op() == "Shape" && shape.node.input(0) == tensor;
+}
+
+// A reshape that only puts back the axes that a reduction dropped.
+bool KeepReducedAxes(Rewriter& rewriter, Node reshape) {
+  const Node reduction = reshape.input(0).node;
+  if (!Is(reduction, Trait::kReduction) || !rewriter.HasOneUse(reduction.output()) ||
+      !CanBypass(rewriter, reduction.output())) {
+    return false;
+  }
+  const std::optional<Dims> axes = ConstantInts(rewriter, reduction.input(1));
+  const Shape& input = rewriter.shape(reduction.input(0));
+  if (!axes || !input.has_rank()) return false;
+  Dims kept = input.dims();
+  for (const int64_t each : *axes) {
+    const std::optional<int> axis = NormalizeAxis(each, input.rank());
+    if (!axis) return false;
+    kept[*axis] = 1;
+  }
+  return HaveOneShape(Shape(kept), rewriter.shape(reshape.output()), OrderOf(rewriter, reshape)) &&
+         rewriter.Replace(reshape, {reduction.op(), {reduction.input(0), reduction.input(1)},
+                                    {{"keep_dims", true}}});
 }
 
 bool ShortenReshapes(Rewriter& rewriter, Node node) {
@@ -108,7 +130,7 @@ bool AbsorbTranspose(Rewriter& rewriter, Node product) {
 
 bool SimplifyReshaping(Rewriter& rewriter, Node node) {
   if (Is(node, Trait::kMatMul)) return AbsorbTranspose(rewriter, node);
-  return MergeTransposes(rewriter, node) || ShortenReshapes(rewriter, node);
+  return MergeTransposes(rewriter, node) || ShortenReshapes(rewriter, node) || (Is(node, Trait::kReshapes) && KeepReducedAxes(rewriter, node));
 }
 
 }  // namespace grapnel

@@ -32,7 +32,6 @@ bool Absorbs(Rewriter& rewriter, Output kept, Output other);
 // Whether the tensor's node is pure, so that a reader may take its inputs instead, and they then
 // still hold what they held for it.
 bool CanBypass(Rewriter& rewriter, Output tensor);
-// (x op a) op b is x op (a op b) for constants a and b, and a sum or a product.
-bool RegroupConstants(Rewriter& rewriter, Node node);
+
 
 }  // namespace grapnel

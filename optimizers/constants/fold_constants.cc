@@ -15,6 +15,7 @@
 #include "ops/tensor_builder.h"
 #include "optimizers/constant_uses.h"
 #include "optimizers/constants/fold_shapes.h"
+#include "optimizers/constants/switched_constants.h"
 #include "optimizers/rewriter.h"
 
 namespace grapnel {
@@ -144,6 +145,7 @@ bool Fold(Rewriter& rewriter, ShapeFolder& shapes, Node node) {
 absl::Status FoldConstants(PassContext& context) {
   for (Graph* graph : context.model().graphs()) {
     Rewriter rewriter(context, *graph);
+BypassSwitchesOfConstants(rewriter);
     const absl::flat_hash_set<Node> sensitive = FindTooSensitive(rewriter);
     ShapeFolder shapes(rewriter);
     RewriteNodes(rewriter, [&](Rewriter&, Node node) {

@@ -7,6 +7,7 @@
 
 #include <absl/algorithm/container.h>
 
+#include "ops/dims.h"
 #include "ops/op_info.h"
 
 namespace grapnel {
@@ -53,10 +54,37 @@ const SymbolicTensor& ShapeFolder::Symbolic(Output tensor) {
   return sizes_->of(tensor);
 }
 
+// In a Reshape of [n, 4, 6] to [n, -1, 2] the unknown sizes cancel, and the -1 is 12. TensorFlow
+// finds the same for an n of zero, since it leaves empty axes out of that product.
+Shape ShapeFolder::ReshapedShape(Node reshape) {
+  const Shape& inferred = rewriter_.shape(reshape.output());
+  const std::optional<std::vector<Size>>& input = Symbolic(reshape.input(0)).dims;
+  const Elements& target = Symbolic(reshape.input(1)).elements;
+  if (!input || target.size() != inferred.rank() || absl::c_count(target, Size{-1}) != 1) return inferred;
+  std::vector<Size> left = *input;
+  Dims from, to;
+  for (const std::optional<Size>& size : target) {
+    if (!size) return inferred;
+    if (size->symbol == 0) {
+      if (!size->Is(-1)) to.push_back(size->number);
+    } else if (const auto twin = absl::c_find(left, *size); twin != left.end()) {
+      left.erase(twin);
+    } else {
+      return inferred;
+    }
+  }
+  for (const Size size : left) from.push_back(size.symbol == 0 ? size.number : kUnknownDim);
+  const int64_t whole = ProductOfDims(from), rest = ProductOfDims(to);
+  if (whole <= 0 || rest <= 0 || whole % rest != 0) return inferred;
+  Dims dims = inferred.dims();
+  dims[absl::c_find(target, Size{-1}) - target.begin()] = whole / rest;
+  return Shape(std::move(dims));
+}
+
 bool ShapeFolder::FoldReshape(Node reshape) {
   if (rewriter_.constant(reshape.input(1)) != nullptr) return false;
   // Reshape(x, [Shape(x)[0], 10]) is Reshape(x, [-1, 10]).
-  if (std::optional<Tensor> target = ReshapeTarget(rewriter_.shape(reshape.output()))) {
+  if (std::optional<Tensor> target = ReshapeTarget(ReshapedShape(reshape))) {
     const Output sizes = rewriter_.AddConstant(reshape, "shape", *std::move(target));
     return rewriter_.Replace(reshape, {"Reshape", {reshape.input(0), sizes}});
   }
@@ -74,7 +102,7 @@ bool ShapeFolder::FoldGradientAxes(Node sum) {
     return false;
   const Output own = axes.node.input(axes.port), other = axes.node.input(1 - axes.port);
   std::optional<Dims> broadcast = Dims();
-  if (own != other) {
+  if (own != other && rewriter_.shape(other).num_elements() != 0) {
     for (const Output shape : {own, other}) {
       if (rewriter_.shape(shape).num_elements() != Symbolic(shape).elements.size()) return false;
     }

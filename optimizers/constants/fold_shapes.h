@@ -16,6 +16,7 @@ class ShapeFolder {
 
  private:
   const SymbolicTensor& Symbolic(Output tensor);
+  Shape ReshapedShape(Node reshape);
   bool FoldReshape(Node reshape);
   bool FoldGradientAxes(Node sum);
   bool ReadShapeUpstream(Node reader);

@@ -1,6 +1,6 @@
 #include "optimizers/scales/chain.h"
 
-#include <cmath>
+
 #include <optional>
 #include <utility>
 
@@ -29,11 +29,16 @@ bool CanJoin(const ChannelAffine& before, const ChannelAffine& step, const Chann
   const bool is_guard = !step.scales() && step.shifts() &&
                         absl::c_count(step.shift, step.shift[0]) == step.shift.size();
   for (size_t i = 0; i < both.shift.size(); ++i) {
-    const double shift = RoundTo(type, both.shift[i]);
-    if (!std::isfinite(shift) || !std::isfinite(both.scale[i])) return false;
-    if (is_guard && shift == RoundTo(type, before.shift[i])) return false;
-  }
-  return true;
+    if (is_guard && RoundTo(type, both.shift[i]) == RoundTo(type, before.shift[i])) return false;
+}
+return both.IsFinite(type);
+}
+
+// As an Identity first, so that a batch norm is gone even where a node must stay in its place.
+void Skip(Rewriter& rewriter, Input input) {
+  const Output source = input.source();
+  rewriter.Replace(input.node, {"Identity", {source}});
+  rewriter.Forward(input.node.output(), source);
 }
 
 }  // namespace
@@ -113,16 +118,17 @@ bool AffineChain::ReduceToShift(Rewriter& rewriter) const {
     ++holder;
   }
   for (int i = 0; i < size(); ++i) {
-    const Node node = steps_[i].input.node;
-    const Output source = steps_[i].input.source();
     if (i == holder && total_.shifts()) {
-      rewriter.Replace(node, ShiftSpec(rewriter, steps_[i]));
-    } else {
-      rewriter.Replace(node, {"Identity", {source}});
-      rewriter.Forward(node.output(), source);
-    }
-  }
-  return size() > 0;
+ rewriter.Replace(steps_[i].input.node, ShiftSpec(rewriter, steps_[i]));
+ } else {
+ Skip(rewriter, steps_[i].input);
+ }
+ }
+ return size() > 0;
+}
+
+void AffineChain::Remove(Rewriter& rewriter) const {
+  for (const Step& step : steps_) Skip(rewriter, step.input);
 }
 
 }  // namespace grapnel

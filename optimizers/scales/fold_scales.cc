@@ -105,7 +105,38 @@ bool MergeBiases(Rewriter& rewriter, Node node, const Layer& layer) {
   return shifts.size() > 1 && shifts.ReduceToShift(rewriter);
 }
 
+// A fused batch norm with nothing to go into stays, since it is quicker than a Mul and an Add. It
+// takes the scales and shifts after it into its own.
+bool ExtendBatchNorm(Rewriter& rewriter, Node norm) {
+  const Tensor* gamma = rewriter.constant(norm.input(1));
+  const Tensor* beta = rewriter.constant(norm.input(2));
+  if (gamma == nullptr || beta == nullptr || gamma->rank() != 1 || gamma->dims() != beta->dims() ||
+      gamma->size() == 0 || !IsWithinLimit(rewriter, *gamma)) {
+    return false;
+  }
+  const int rank = norm.attr("data_format").s().size();
+  const ChannelAxis channels = {rank, HasChannelsFirst(norm) ? 1 : rank - 1, gamma->size()};
+  const AffineChain after = AffineChain::After(rewriter, norm.output(), channels);
+  if (after.size() == 0 || rewriter.shape(norm.output()).rank() != rank) return false;
+  ChannelAffine own = ChannelAffine::Identity(channels.size);
+  for (int64_t i = 0; i < channels.size; ++i) {
+    own.scale[i] = gamma->DoubleAt(i);
+    own.shift[i] = beta->DoubleAt(i);
+  }
+  const ChannelAffine both = own.Then(after.total());
+  if (!both.IsFinite(gamma->type())) return false;
+  const auto set = [&](int index, absl::string_view name, const std::vector<double>& values) {
+    const Tensor value = Tensor::FromDoubles(norm.input(index).type(), {channels.size}, values);
+    rewriter.ReplaceInput({norm, index}, rewriter.AddConstant(norm, name, value));
+  };
+  set(1, "scale", both.scale);
+  set(2, "offset", both.shift);
+  after.Remove(rewriter);
+  return true;
+}
+
 bool Fold(Rewriter& rewriter, Node node) {
+  if (Is(node, Trait::kBatchNorm)) return ExtendBatchNorm(rewriter, node);
   if (ConstValue(node) != nullptr) return ScaleInPlace(rewriter, node);
   if (FoldPadding(rewriter, node)) return true;
   const std::optional<Layer> layer = FindLayer(rewriter, node);
