@@ -156,8 +156,12 @@ void DeterminantShape(ShapeContext& c) {
 void SolveShape(ShapeContext& c) {
   const Shape batch = Broadcast(BatchOf(c.shape(0)), BatchOf(c.shape(1)));
   if (!batch.has_rank()) return;
+  // Only a least-squares problem may have a matrix that is not square.
+  const int64_t rows = c.num_inputs() > 2
+                           ? c.shape(0).dim(-1)
+                           : std::max({c.shape(0).dim(-1), c.shape(0).dim(-2), c.shape(1).dim(-2)});
   Dims dims = batch.dims();
-  dims.insert(dims.end(), {c.shape(0).dim(-1), c.shape(1).dim(-1)});
+  dims.insert(dims.end(), {rows, c.shape(1).dim(-1)});
   c.Set(0, Shape(std::move(dims)));
 }
 

@@ -80,11 +80,12 @@ bool DropZeroTerms(Rewriter& rewriter, Node sum) {
 bool DropRepeatedOp(Rewriter& rewriter, Node node) {
   const Output inner = node.input(0);
   if (Subsumes(inner.node, node)) return rewriter.Forward(node.output(), inner);
-if (Subsumes(node, inner.node)) {
-  return rewriter.HasOneUse(inner) && CanBypass(rewriter, inner) && rewriter.ReplaceInput({node, 0}, inner.node.input(0));
-}
-return Is(node, Trait::kInvolution) && inner.node.op() == node.op() && CanBypass(rewriter, inner) &&
-         rewriter.Forward(node.output(), inner.node.input(0));
+  if (Subsumes(node, inner.node)) {
+    return rewriter.HasOneUse(inner) && CanBypass(rewriter, inner) &&
+           rewriter.ReplaceInput({node, 0}, inner.node.input(0));
+  }
+  return Is(node, Trait::kInvolution) && inner.node.op() == node.op() &&
+         CanBypass(rewriter, inner) && rewriter.Forward(node.output(), inner.node.input(0));
 }
 
 // x + -y is x - y, and x - -y is x + y.
@@ -124,7 +125,11 @@ bool DecideSelect(Rewriter& rewriter, Node select) {
 
 // Maximum(x, a * x) for a slope a in (0, 1]. With a = 0 the product is NaN at infinity.
 bool FindLeakyRelu(Rewriter& rewriter, Node maximum) {
-  if (maximum.output_type(0) != DataType::kFloat) return false;
+  // A graph from before TensorFlow 1.14 may be meant for a runtime without the op.
+  constexpr int kFirstProducer = 38;
+  if (maximum.output_type(0) != DataType::kFloat ||
+      maximum.graph().model().header().producer < kFirstProducer)
+    return false;
   for (const int side : {0, 1}) {
     const Output x = maximum.input(side), product = maximum.input(1 - side);
     if (product.node.op() != "Mul" || !rewriter.HasOneUse(product) || !CanBypass(rewriter, product))
@@ -157,11 +162,13 @@ bool SimplifyCast(Rewriter& rewriter, Node cast) {
   return rewriter.HasOneUse(inner) && rewriter.Replace(cast, {"Cast", {source}, {{"DstT", to}}});
 }
 
-// Whether (x op a) op b and x op (a op b) are equal for all x. Integers wrap around alike. A power of
-// two rounds nothing, and overflows no sooner in the other order if both factors pull the same way.
+// Whether (x op a) op b and x op (a op b) are equal for all x. Integers wrap around alike. A power
+// of two rounds nothing, and overflows no sooner in the other order if both factors pull the same
+// way.
 bool RegroupsExactly(Node node, const Tensor& a, const Tensor& b) {
   if (IsInteger(a.type())) return true;
-  if (node.op() != "Mul" || (a.type() != DataType::kFloat && a.type() != DataType::kDouble)) return false;
+  if (node.op() != "Mul" || (a.type() != DataType::kFloat && a.type() != DataType::kDouble))
+    return false;
   const auto all = [](const Tensor& factors, auto test) {
     for (int64_t i = 0; i < std::max<int64_t>(factors.stored_count(), 1); ++i) {
       if (!test(std::abs(factors.DoubleAt(i)))) return false;
@@ -194,7 +201,7 @@ bool RegroupConstants(Rewriter& rewriter, Node node) {
   if (a == nullptr || b == nullptr || !rewriter.HasOneUse(inner) || !CanBypass(rewriter, inner))
     return false;
   if (!rewriter.options().fast_math && !RegroupsExactly(node, *a, *b)) return false;
-const auto both = Evaluate(node, {*a, *b}, rewriter.options().max_fold_bytes);
+  const auto both = Evaluate(node, {*a, *b}, rewriter.options().max_fold_bytes);
   return both && rewriter.Replace(node, {node.op(),
                                          {inner.node.input(1 - inner_at),
                                           rewriter.AddConstant(node, "operand", both->front())}});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include <absl/algorithm/container.h>
@@ -65,27 +66,61 @@ int64_t Allowance(const Rewriter& rewriter) {
   return std::min(rewriter.options().max_fold_bytes, kMaxConstantBytes);
 }
 
-bool FoldKernel(Rewriter& rewriter, Node node) {
-  const auto is_constant = [&](Output input) { return rewriter.constant(input) != nullptr; };
-  if (InfoOf(node).kernel == nullptr || !absl::c_all_of(node.inputs(), is_constant)) return false;
+bool HasConstantInputs(const Rewriter& rewriter, Node node) {
+  return absl::c_all_of(node.inputs(), [&](Output in) { return rewriter.constant(in) != nullptr; });
+}
+
+// The outputs of a node that has been evaluated, and is not a constant yet.
+struct Evaluated {
+  Node node;
+  std::vector<Tensor> values;
+};
+
+// Each input must be a constant, or the output of `previous` that only this node reads.
+std::optional<Evaluated> EvaluateWithinLimit(const Rewriter& rewriter, Node node,
+                                             const Evaluated& previous = {}) {
   const bool stays = node.num_outputs() > 1 && rewriter.IsPinned(node);
   std::vector<Tensor> inputs;
   absl::flat_hash_set<Output> counted;
   int64_t budget = Allowance(rewriter);
   for (const Output input : node.inputs()) {
-    inputs.push_back(*rewriter.constant(input));
-    if (!stays && counted.insert(input).second && IsOnlyUser(rewriter, node, input)) {
-      budget += inputs.back().byte_size();
+    const bool is_previous = input.node == previous.node;
+    const Tensor* value = is_previous ? &previous.values[0] : rewriter.constant(input);
+    if (value == nullptr) return std::nullopt;
+    inputs.push_back(*value);
+    if (!stays && counted.insert(input).second &&
+        (is_previous || IsOnlyUser(rewriter, node, input))) {
+      budget += value->byte_size();
     }
   }
-  const std::optional<std::vector<Tensor>> values = Evaluate(node, inputs, budget);
-  if (!values) return false;
-  const auto outputs = Replaceable(node);
-  for (const Output output : outputs) budget -= (*values)[output.port].byte_size();
-  if (budget < 0) return false;
+  std::optional<std::vector<Tensor>> values = Evaluate(node, inputs, budget);
+  if (!values) return std::nullopt;
+  for (const Output output : Replaceable(node)) budget -= (*values)[output.port].byte_size();
+  if (budget < 0) return std::nullopt;
+  return Evaluated{node, *std::move(values)};
+}
+
+// The journal keeps every constant that the graph has held. So a chain of ops on a large one is
+// evaluated to its end first.
+bool FoldKernel(Rewriter& rewriter, Node node, const absl::flat_hash_set<Node>& sensitive) {
+  constexpr int64_t kSmallBytes = 1024;
+  constexpr int kMaxChainedInputs = 8;
+  if (InfoOf(node).kernel == nullptr || !HasConstantInputs(rewriter, node)) return false;
+  std::optional<Evaluated> last = EvaluateWithinLimit(rewriter, node);
+  if (!last) return false;
+  while (last->values.size() == 1 && last->values[0].byte_size() > kSmallBytes &&
+         rewriter.HasOneUse(last->node.output())) {
+    const Node reader = last->node.output().readers().front().node;
+    if (reader.num_outputs() != 1 || reader.num_inputs() > kMaxChainedInputs || !IsPure(reader) ||
+        sensitive.contains(reader) || !rewriter.IsFree(reader))
+      break;
+    std::optional<Evaluated> next = EvaluateWithinLimit(rewriter, reader, *last);
+    if (!next) break;
+    last = std::move(next);
+  }
   bool changed = false;
-  for (const Output output : outputs) {
-    changed |= rewriter.ReplaceWithConstant(output, (*values)[output.port]);
+  for (const Output output : Replaceable(last->node)) {
+    changed |= rewriter.ReplaceWithConstant(output, last->values[output.port]);
   }
   return changed;
 }
@@ -94,8 +129,8 @@ bool FoldKernel(Rewriter& rewriter, Node node) {
 bool FoldUniform(Rewriter& rewriter, Node node) {
   const std::optional<Tensor> value =
       UniformValue(node.output(), [&](Output tensor) { return rewriter.constant(tensor); });
-  const auto is_constant = [&](Output input) { return rewriter.constant(input) != nullptr; };
-  if (!value || absl::c_all_of(node.inputs(), is_constant)) return false;
+
+  if (!value || HasConstantInputs(rewriter, node)) return false;
   const Shape& shape = rewriter.shape(node.output());
   const std::optional<int64_t> count = shape.num_elements();
   return count && *count <= Allowance(rewriter) / std::max<int64_t>(value->byte_size(), 1) &&
@@ -111,8 +146,7 @@ bool MayBeInferred(const Rewriter& rewriter, Node node) {
 }
 
 bool FoldInferred(Rewriter& rewriter, Node node) {
-  const auto is_constant = [&](Output input) { return rewriter.constant(input) != nullptr; };
-  if (!MayBeInferred(rewriter, node) || absl::c_all_of(node.inputs(), is_constant)) return false;
+  if (!MayBeInferred(rewriter, node) || HasConstantInputs(rewriter, node)) return false;
   bool changed = false;
   for (const Output output : Replaceable(node)) {
     const std::optional<Tensor> value = rewriter.facts(output).value;
@@ -125,17 +159,17 @@ bool FoldInferred(Rewriter& rewriter, Node node) {
 }
 
 // Any other Identity of a constant is better removed, which keeps the constant's name.
-bool FoldIdentity(Rewriter& rewriter, Node node) {
-  const bool must_stay = rewriter.IsPinned(node) || !node.controls().empty();
-  const Output input = node.input(0);
-  return must_stay && ConstValue(input.node) && rewriter.HasOneUse(input) &&
-         FoldKernel(rewriter, node);
+bool IsWorthFolding(const Rewriter& rewriter, Node identity) {
+  const bool must_stay = rewriter.IsPinned(identity) || !identity.controls().empty();
+  const Output input = identity.input(0);
+  return must_stay && ConstValue(input.node) && rewriter.HasOneUse(input);
 }
 
-bool Fold(Rewriter& rewriter, ShapeFolder& shapes, Node node) {
-  if (node.num_inputs() == 0 || !IsPure(node)) return false;
-  if (node.op() == "Identity") return FoldIdentity(rewriter, node);
-  if (FoldKernel(rewriter, node)) return true;
+bool Fold(Rewriter& rewriter, ShapeFolder& shapes, const absl::flat_hash_set<Node>& sensitive,
+          Node node) {
+  if (node.num_inputs() == 0 || !IsPure(node) || sensitive.contains(node)) return false;
+  if (node.op() == "Identity" && !IsWorthFolding(rewriter, node)) return false;
+  if (FoldKernel(rewriter, node, sensitive)) return true;
   if (Is(node, Trait::kForwardsInput)) return false;
   return FoldInferred(rewriter, node) || FoldUniform(rewriter, node) || shapes.Fold(node);
 }
@@ -145,12 +179,11 @@ bool Fold(Rewriter& rewriter, ShapeFolder& shapes, Node node) {
 absl::Status FoldConstants(PassContext& context) {
   for (Graph* graph : context.model().graphs()) {
     Rewriter rewriter(context, *graph);
-BypassSwitchesOfConstants(rewriter);
+    BypassSwitchesOfConstants(rewriter);
     const absl::flat_hash_set<Node> sensitive = FindTooSensitive(rewriter);
     ShapeFolder shapes(rewriter);
-    RewriteNodes(rewriter, [&](Rewriter&, Node node) {
-      return !sensitive.contains(node) && Fold(rewriter, shapes, node);
-    });
+    RewriteNodes(rewriter,
+                 [&](Rewriter&, Node node) { return Fold(rewriter, shapes, sensitive, node); });
   }
   return absl::OkStatus();
 }

@@ -1,6 +1,5 @@
 #include "optimizers/scales/chain.h"
 
-
 #include <optional>
 #include <utility>
 
@@ -30,8 +29,8 @@ bool CanJoin(const ChannelAffine& before, const ChannelAffine& step, const Chann
                         absl::c_count(step.shift, step.shift[0]) == step.shift.size();
   for (size_t i = 0; i < both.shift.size(); ++i) {
     if (is_guard && RoundTo(type, both.shift[i]) == RoundTo(type, before.shift[i])) return false;
-}
-return both.IsFinite(type);
+  }
+  return both.IsFinite(type);
 }
 
 // As an Identity first, so that a batch norm is gone even where a node must stay in its place.
@@ -85,8 +84,9 @@ AffineChain AffineChain::Before(Rewriter& rewriter, Output tensor, ChannelAxis c
     }
     if (rewriter.MayAliasVariable(tensor)) break;
     chain.total_ = step->Then(chain.total_);
-    chain.steps_.insert(chain.steps_.begin(), {input, channels});
+    chain.steps_.push_back({input, channels});
   }
+  absl::c_reverse(chain.steps_);
   return chain;
 }
 
@@ -97,7 +97,7 @@ NodeSpec AffineChain::ShiftSpec(Rewriter& rewriter, const Step& step) const {
                                 Tensor::FromDoubles(source.type(), dims, total_.shift));
   };
   const ChannelAxis channels = step.channels;
-  if (channels.is_last() && channels.rank >= 2) {
+  if (channels.is_last() && channels.rank >= 2 && channels.rank <= 5) {
     return {"BiasAdd", {source, bias({channels.size})}, {{"data_format", "NHWC"}}};
   }
   // Old runtimes take that format only for images, and only where they take it for other ops.
@@ -119,12 +119,12 @@ bool AffineChain::ReduceToShift(Rewriter& rewriter) const {
   }
   for (int i = 0; i < size(); ++i) {
     if (i == holder && total_.shifts()) {
- rewriter.Replace(steps_[i].input.node, ShiftSpec(rewriter, steps_[i]));
- } else {
- Skip(rewriter, steps_[i].input);
- }
- }
- return size() > 0;
+      rewriter.Replace(steps_[i].input.node, ShiftSpec(rewriter, steps_[i]));
+    } else {
+      Skip(rewriter, steps_[i].input);
+    }
+  }
+  return size() > 0;
 }
 
 void AffineChain::Remove(Rewriter& rewriter) const {

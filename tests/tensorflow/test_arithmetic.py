@@ -32,7 +32,7 @@ EXACT = {
     "plus zero": (lambda x, y: tf.abs(tf.nn.bias_add(x + 0, np.zeros(4, "f"))), "Abs"),
     "plus zero under a division": (lambda x, y: y / tf.nn.relu6(x + 0) + y / (x + 0), "AddV2 AddV2 Relu6 RealDiv RealDiv"),
     "one that broadcasts": (lambda x, y: x * np.ones([3, 1, 1, 1], "f"), "Mul"),
-    "one that may broadcast": (lambda x, y: x * tf.ones_like(y), "Mul OnesLike"),
+    "one that may broadcast": (lambda x, y: x * ops.OnesLike(x=y), "Mul OnesLike"),
     "zero minus": (lambda x, y: 0 - x, "Sub"),
     "times zero": (lambda x, y: x * 0, "Mul"),
     "sum of zeros": (lambda x, y: tf.abs(tf.add_n([x, tf.zeros_like(x), y])), "Abs AddN"),
@@ -105,7 +105,9 @@ def left_of(build, flags, values, tolerance):
     fetch = tf.identity(build(x, y))
     feeds = {x: values, y: values[::-1, ::-1]}
     result = check(fetch, flags, feeds=feeds, tolerance=tolerance, stable=True)
-    return Counter({op: n for op, n in result.ops.items() if op not in ("Const", "Identity", "Placeholder")})
+    return Counter(
+        {op: n for op, n in result.ops.items() if op not in ("Const", "Identity", "Placeholder")}
+    )
 
 
 @pytest.mark.parametrize("name", EXACT)

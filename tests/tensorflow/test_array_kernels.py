@@ -184,9 +184,13 @@ def test_integers_wrap_around():
 
 
 def test_leaves_what_fails_or_depends_on_the_kernel():
+    hidden_values = {}
+
     def hidden(value):
-        """A constant whose value TensorFlow's graph builder does not check."""
-        return ops.IdentityN(input=[tf.constant(value)])[0]
+        """Becomes a constant only after TensorFlow's graph builder has checked its reader."""
+        placeholder = tf.placeholder(tf.int32, np.shape(value))
+        hidden_values[placeholder.op.name] = value
+        return placeholder
 
     x = tf.constant(random_array([2, 3]))
     left = [
@@ -219,7 +223,13 @@ def test_leaves_what_fails_or_depends_on_the_kernel():
         ops.Cast(x=np.nan, DstT=tf.int64),
         ops.Cast(x=-1.0, DstT=tf.uint8),
     ]
-    result = optimize(tf.get_default_graph().as_graph_def(), FOLD)
+    graph = tf.get_default_graph().as_graph_def()
+    for node in graph.node:
+        if node.name in hidden_values:
+            node.op = "Const"
+            node.attr["value"].tensor.CopyFrom(tf.make_tensor_proto(hidden_values[node.name]))
+            del node.attr["shape"]
+    result = optimize(graph, FOLD)
     assert [result.node(t.op.name).op for t in left] == [t.op.type for t in left]
 
 

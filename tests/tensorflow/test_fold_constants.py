@@ -38,7 +38,7 @@ def test_the_limit_is_a_flag():
 
 
 def test_does_not_blow_a_file_up():
-    (case,) = find_cases([TESTDATA / "pitfalls" / "fold_size_explosion"])
+    (case,) = find_cases(TESTDATA / "pitfalls" / "fold_size_explosion")
     assert len(optimize(case.path, case.flags()).content) < 100_000
 
 
@@ -50,9 +50,16 @@ def test_a_large_weight_is_replaced_and_never_duplicated():
     assert (result.ops["Abs"], result.ops["Square"], result.ops["Const"]) == (0, 1, 2)
 
 
+def test_a_chain_on_a_large_weight_is_evaluated_in_one_step():
+    y = placeholder(200, 100) + tf.transpose(tf.constant(random_array([100, 200]))[::-1] * 3 - 2)
+    result = check(y, FOLD, tolerance=0)
+    assert result.ops == {"Placeholder": 1, "Const": 1, "AddV2": 1}
+    assert [p["rewrites"] for p in result.report["passes"] if p["name"] == "fold-constants"] == [1]
+
+
 def test_one_repeated_value_comes_only_from_another():
     x = placeholder(300, 300)
-    fetches = [x + tf.fill([300], 2.0), x + tf.fill([300, 300], 2.0)]
+    fetches = [x + tf.fill([300], 2.0, name="fill"), x + tf.fill([300, 300], 2.0)]
     fetches.append(x + tf.square(tf.constant(3.0, shape=[300, 300]), name="stays_small"))
     result = check(fetches, FOLD)
     assert result.ops["Fill"] == 1
@@ -107,7 +114,11 @@ def test_gradients_of_broadcasts_lose_their_shape_arithmetic():
     gradients = tf.gradients(y, [x, bias, gain], grad_ys=[tf.sin(x)])
     runs = [{x: random_array([n, m, 3])} for n, m in [(1, 1), (1, 4), (2, 1), (2, 3), (0, 2)]]
     result = check(gradients, feeds=runs, stable=True)
-    assert (result.ops["BroadcastGradientArgs"], result.ops["Shape"], result.ops["Sum"]) == (0, 0, 2)
+    assert (result.ops["BroadcastGradientArgs"], result.ops["Shape"], result.ops["Sum"]) == (
+        0,
+        0,
+        2,
+    )
 
 
 def test_gradients_keep_a_broadcast_that_is_decided_at_run_time():

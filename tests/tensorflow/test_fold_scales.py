@@ -88,7 +88,11 @@ def test_batch_norms_go_into_other_linear_ops():
         spelled(volume("NDHWC")),
         spelled(volume("NCDHW"), axis=1),
         spelled(tf.nn.conv3d_transpose(cube, weights(2, 2, 2, 4, 3), [1, 4, 4, 4, 4], 2)),
-        spelled(tf.nn.bias_add(tf.nn.conv1d(placeholder(None, 7, 3), weights(3, 3, 4), 1, "SAME"), weights(4))),
+        spelled(
+            tf.nn.bias_add(
+                tf.nn.conv1d(placeholder(None, 7, 3), weights(3, 3, 4), 1, "SAME"), weights(4)
+            )
+        ),
         spelled(tf.matmul(placeholder(None, 3), weights(3, 3))),
         spelled(tf.matmul(placeholder(3, 2), weights(4, 3), transpose_a=True, transpose_b=True)),
         spelled(tf.matmul(placeholder(2, 5, 3), weights(3, 4))),
@@ -99,7 +103,9 @@ def test_batch_norms_go_into_other_linear_ops():
     assert scales_in(check(fetches, stable=True)) == 0
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [(tf.float64, 1e-13), (tf.float16, 5e-3), (tf.bfloat16, 4e-2)])
+@pytest.mark.parametrize(
+    ("dtype", "tolerance"), [(tf.float64, 1e-13), (tf.float16, 5e-3), (tf.bfloat16, 4e-2)]
+)
 def test_other_float_types(dtype, tolerance):
     y = tf.matmul(placeholder(4, 3, dtype=dtype), weights(3, 5, dtype=dtype))
     y = y * weights(5, dtype=dtype) + weights(5, dtype=dtype)
@@ -187,11 +193,15 @@ def test_a_batch_norm_in_training_mode_stays():
 
 def test_pad_becomes_same_padding_exactly_where_it_is():
     fetches, expected = [], 0
-    for size, taps, stride, before, after in itertools.product([5, 6], [2, 3], [1, 2], [0, 1], [1, 2]):
+    for size, taps, stride, before, after in itertools.product(
+        [5, 6], [2, 3], [1, 2], [0, 1], [1, 2]
+    ):
         x = tf.pad(placeholder(1, size, 1, 2), [[0, 0], [before, after], [0, 0], [0, 0]])
         y = conv(x, weights(taps, 1, 2, 2), "VALID", strides=stride)
         places = -(-size // stride)
-        expected += y.shape[1] != places or before != max((places - 1) * stride + taps - size, 0) // 2
+        expected += (
+            y.shape[1] != places or before != max((places - 1) * stride + taps - size, 0) // 2
+        )
         fetches.append(y)
     assert 0 < check(fetches).ops["Pad"] == expected < len(fetches)
 
