@@ -1,5 +1,7 @@
 #include "analysis/call_graph.h"
 
+#include <optional>
+
 #include <absl/algorithm/container.h>
 #include <absl/functional/function_ref.h>
 
@@ -79,6 +81,9 @@ CallGraph::CallGraph(const Model& model) {
   for (auto graph = order_.rbegin(); graph != order_.rend(); ++graph) {
     if ((*graph)->is_function()) Summarize(**graph);
   }
+  for (const Graph* graph : order_) {
+    if (has_functions && !graph->is_opaque()) FindCarriers(*graph);
+  }
 }
 
 bool CallGraph::HasEffects(Node node) const {
@@ -111,6 +116,36 @@ void CallGraph::Summarize(const Graph& graph) {
     function.keeps_own_state |=
         MayRunInParts(node) ? AnyCallee(node, &Function::keeps_own_state) : KeepsOwnState(node);
   }
+}
+
+void CallGraph::FindCarriers(const Graph& graph) {
+  std::vector<Node> lowered = graph.nodes();
+  std::erase_if(lowered, [](Node node) { return !IsLowered(node); });
+  if (lowered.empty()) return;
+  const NodeSet after_effect = AfterUnsureEffects(graph, *this);
+  for (const Node node : lowered) {
+    const std::optional<Call> call = CallOf(node);
+    if (!call) continue;
+    const Graph& last = *call->functions.back();
+    const bool iterates = call->kind == Call::Kind::kLoop && functions_.at(&last).has_effects;
+    const NodeSet in_body = iterates ? AfterUnsureEffects(last, *this) : NodeSet();
+    for (int i = 0; i < last.header().args.size(); ++i) {
+      if (!after_effect.contains(node.input(call->first_input + i).node) &&
+          !(iterates && in_body.contains(last.header().results[i]))) {
+        continue;
+      }
+      for (const Graph* function : call->functions) carriers_.insert(function->header().args[i]);
+    }
+  }
+}
+
+NodeSet AfterUnsureEffects(const Graph& graph, const CallGraph& calls) {
+  const NodeSet sure =
+      Upstream(graph, [](Node node) { return node.role() == Role::kControlResult; });
+  return Downstream(graph, [&](Node node) {
+    return node.role() == Role::kArgument ? calls.CarriesEffect(node)
+                                          : !sure.contains(node) && calls.HasEffects(node);
+  });
 }
 
 }  // namespace grapnel

@@ -3,8 +3,10 @@
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/types/span.h>
 
+#include "analysis/reach.h"
 #include "graph_view/model.h"
 
 namespace grapnel {
@@ -35,13 +37,22 @@ class CallGraph {
   // Whether it has effects or reads state, so that it matters when it runs.
   bool UsesState(Node node) const;
 
+  // Whether depending on the argument can be all that makes an effect run, or run first. That takes
+  // a caller that is lowered: any other waits for all its inputs.
+  bool CarriesEffect(Node argument) const { return carriers_.contains(argument); }
+
  private:
   bool AnyCallee(Node node, bool Function::*property) const;
   void Summarize(const Graph& graph);
+  void FindCarriers(const Graph& graph);
 
   absl::flat_hash_map<const Graph*, Function> functions_;
   std::vector<Graph*> order_;
+  absl::flat_hash_set<Node> carriers_;
 };
+
+// The nodes of a function that come after an effect which none of its control results waits for.
+NodeSet AfterUnsureEffects(const Graph& graph, const CallGraph& calls);
 
 // The functions of the library that the graph's nodes and its own attributes name, with repeats.
 std::vector<Graph*> Callees(const Graph& graph);

@@ -10,6 +10,8 @@
 namespace grapnel {
 namespace {
 
+constexpr absl::string_view kLowerCall = "_lower_as_multi_device_function";
+
 // The attributes that name the node's functions, other than a Case's list.
 std::vector<absl::string_view> FunctionAttrs(Node node) {
   if (Is(node, Trait::kIf)) return {"then_branch", "else_branch"};
@@ -73,10 +75,12 @@ bool MayRunInParts(Node node) {
          info.Has(Trait::kCase) || info.Has(Trait::kWhile);
 }
 
-bool RunsWholeFunction(Node node) {
-  if (node.op_type().function != nullptr) return true;
-  return !Is(node, Trait::kCall) && !node.attr("_lower_using_switch_merge").b();
+bool IsLowered(Node node) {
+  return MayRunInParts(node) &&
+         (node.attr("_lower_using_switch_merge").b() || node.attr(kLowerCall).b());
 }
+
+bool RunsWholeFunction(Node node) { return !Is(node, Trait::kCall) && !IsLowered(node); }
 
 bool IsCompiled(const AttrMap& attrs) {
   return attrs.Get("_XlaMustCompile").b() || attrs.Get("_XlaCompile").b() ||
@@ -100,11 +104,11 @@ std::optional<NodeSpec> PlainCallLike(Node node, const Graph& function) {
     if (header.is_stateful == is_stateful) return NodeSpec{function.name()};
     if (absl::c_any_of(function.nodes(), HasEffects)) return std::nullopt;
   }
-  return NodeSpec{is_stateful ? "StatefulPartitionedCall" : "PartitionedCall",
-                  {},
-                  {{"Tin", TypesOf(header.args)},
+  AttrMap attrs = {{"Tin", TypesOf(header.args)},
                    {"Tout", TypesOf(header.results)},
-                   {"f", FunctionRef{function.name()}}}};
+                   {"f", FunctionRef{function.name()}}};
+  if (IsLowered(node)) attrs = attrs.With(kLowerCall, true);
+  return NodeSpec{is_stateful ? "StatefulPartitionedCall" : "PartitionedCall", {}, attrs};
 }
 
 std::optional<bool> IsTrue(const Tensor& condition) {

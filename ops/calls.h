@@ -41,6 +41,10 @@ AttrMap WithCallee(Node node, int function, const Graph& callee);
 // just the part of the body that it touches.
 bool MayRunInParts(Node node);
 
+// Whether TensorFlow always does so. Each result then asks only for the inputs and effects that it
+// is made from, and dies only with them.
+bool IsLowered(Node node);
+
 // Whether the node has its function run as one kernel would be: on the node's device, and with the
 // stateful nodes that no result needs. Not so for a partitioned call or what TensorFlow lowers.
 bool RunsWholeFunction(Node node);

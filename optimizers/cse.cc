@@ -21,7 +21,7 @@ namespace grapnel {
 namespace {
 
 // Whether two such nodes with the same inputs are sure to give the same tensors.
-bool MayMerge(Node node) {
+bool MayMerge(Node node, const CallGraph& calls) {
   if (IsMarkedToStay(node)) return false;
   // Two empty lists are equal, but as one, all that goes into them would share a shape and a
   // layout.
@@ -32,21 +32,22 @@ bool MayMerge(Node node) {
   for (const Output output : node.read_outputs()) {
     if (MayBeOverwritten(output)) return false;
   }
-  if (node.role() == Role::kPlain) return IsPure(node);
+  if (calls.UsesState(node)) return false;
   if (absl::c_any_of(node.inputs(), [](Output input) { return IsRef(input.type()); })) return false;
   if (node.role() == Role::kEnter) return node.attr("is_constant").b();
   if (node.role() == Role::kMerge) {
     return absl::c_none_of(node.inputs(),
                            [](Output input) { return input.node.role() == Role::kNextIteration; });
   }
-  return node.role() == Role::kSwitch || node.role() == Role::kExit;
+  return node.role() == Role::kPlain || node.role() == Role::kSwitch || node.role() == Role::kExit;
 }
 
 // Gives the same number to nodes that compute the same, taken in topological order.
 class ValueNumbering {
  public:
-  explicit ValueNumbering(const Graph& graph)
-      : first_(graph.id_limit()),
+  ValueNumbering(const Graph& graph, const CallGraph& calls)
+      : calls_(calls),
+        first_(graph.id_limit()),
         // Without devices, being placed with another node means nothing.
         colocation_matters_(
             absl::c_any_of(graph.nodes(), [](Node node) { return !node.device().empty(); })) {}
@@ -54,7 +55,7 @@ class ValueNumbering {
   // The first node that computes what this one does, which may be itself.
   Node Visit(Node node) {
     Node& first = first_[node.id()];
-    if (!MayMerge(node)) return first = node;
+    if (!MayMerge(node, calls_)) return first = node;
     const Sources sources = SourcesOf(node);
     uint64_t hash = MixHash(MixHash(0, node.op()), node.device());
     for (const int64_t source : sources) hash = MixHash(hash, source);
@@ -102,6 +103,7 @@ class ValueNumbering {
            });
   }
 
+  const CallGraph& calls_;
   std::vector<Node> first_;  // By id.
   bool colocation_matters_;
   absl::flat_hash_map<uint64_t, absl::InlinedVector<Node, 1>> by_hash_;
@@ -133,7 +135,7 @@ void MergeInto(Rewriter& rewriter, Node twin, Node survivor) {
 
 void MergeTwins(Rewriter& rewriter) {
   const Graph& graph = rewriter.graph();
-  ValueNumbering numbering(graph);
+  ValueNumbering numbering(graph, rewriter.context().calls());
   absl::flat_hash_map<Node, std::vector<Node>> twins;
   std::vector<Node> order = TopologicalOrder(graph);
   for (const Node node : order) {

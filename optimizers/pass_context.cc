@@ -43,6 +43,16 @@ Shapes& PassContext::shapes() {
   return *shapes_;
 }
 
+const CallGraph& PassContext::calls() {
+  if (calls_ == nullptr) calls_ = std::make_unique<CallGraph>(model_);
+  return *calls_;
+}
+
+void PassContext::BeginPass(PassResult& pass) {
+  pass_ = &pass;
+  calls_.reset();
+}
+
 bool PassContext::MayRewrite() const {
   return !options_.max_rewrites || result_.rewrites < *options_.max_rewrites;
 }

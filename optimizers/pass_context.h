@@ -9,6 +9,7 @@
 #include <absl/status/status.h>
 #include <absl/strings/string_view.h>
 
+#include "analysis/call_graph.h"
 #include "analysis/shapes.h"
 #include "graph_view/interface.h"
 #include "graph_view/model.h"
@@ -47,6 +48,9 @@ class PassContext {
   // For a pass that has changed what a tensor holds, or who calls a function.
   void ForgetShapes() { shapes_.reset(); }
 
+  // Built when first asked for in a pass. What it says of effects stays true during the pass.
+  const CallGraph& calls();
+
   // Whether `--max-rewrites` allows another rewrite.
   bool MayRewrite() const;
   // Counts one rewrite, at the node or function of this name.
@@ -57,7 +61,7 @@ class PassContext {
   void Note(std::string text);
 
   // Called by the pipeline.
-  void BeginPass(PassResult& pass) { pass_ = &pass; }
+  void BeginPass(PassResult& pass);
 
  private:
   Model& model_;
@@ -69,6 +73,7 @@ class PassContext {
   absl::flat_hash_set<std::string> fixed_functions_;
   absl::flat_hash_set<std::string> notes_;
   std::unique_ptr<Shapes> shapes_;
+  std::unique_ptr<CallGraph> calls_;
   PassResult* pass_ = nullptr;
 };
 

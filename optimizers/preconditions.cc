@@ -15,6 +15,7 @@ using Label = Implications::Label;
 
 // Labels of tensors are not negative, and the lowest bit is left free for a branch.
 Label TensorLabel(Output tensor) { return Label{tensor.node.id()} << 32 | Label{tensor.port} << 1; }
+Label ResultLabel(Output tensor) { return TensorLabel(tensor) | Label{1} << 62; }
 Label FrameLabel(int frame) { return Implications::kNoLabel - 1 - frame; }
 
 bool PassesValueOn(Node node) {
@@ -46,7 +47,14 @@ Precondition Preconditions::Of(Output tensor) {
     precondition.liveness =
         liveness_.Refine(precondition.liveness, BranchLabel(node.input(1), tensor.port == 1));
   } else if (MayRunInParts(node)) {
-    precondition.order = order_.Refine(order_.parent(precondition.order), TensorLabel(tensor));
+    // Each result may depend on other inputs and effects. It is sure of the control inputs only.
+    if (!precondition.is_unordered()) {
+      precondition.order = order_.Refine(order_.parent(precondition.order), ResultLabel(tensor));
+    }
+    if (IsLowered(node) && !precondition.is_always_live()) {
+      precondition.liveness =
+          liveness_.Refine(liveness_.parent(precondition.liveness), ResultLabel(tensor));
+    }
   }
   return precondition;
 }
@@ -82,7 +90,7 @@ Precondition Preconditions::Compute(Node node) {
   if (node.role() == Role::kMerge) return OfMerge(node);
   Precondition result;
   for (const Output input : node.inputs()) result = Both(result, Of(input));
-  if (MayRunInParts(node)) result.order = Implications::kTrue;
+  if (MayRunInParts(node)) return OfCall(node, result);
   for (const Node control : SortedByName(node.controls()))
     result = Both(result, OfControl(control));
   if (TouchesState(node)) result.order = order_.Refine(result.order);
@@ -100,6 +108,16 @@ Precondition Preconditions::Compute(Node node) {
   } else if (node.role() == Role::kPlain && !Rewriter::ObeysControls(node)) {
     result.liveness = liveness_.Refine(Implications::kTrue);
   }
+  return result;
+}
+
+Precondition Preconditions::OfCall(Node call, Precondition of_inputs) {
+  Precondition sure;
+  for (const Node control : SortedByName(call.controls())) sure = Both(sure, OfControl(control));
+  Precondition result = Both(of_inputs, sure);
+  if (!result.is_unordered() || TouchesState(call)) result.order = order_.Refine(sure.order);
+  if (IsLowered(call) && !result.is_always_live())
+    result.liveness = liveness_.Refine(sure.liveness);
   return result;
 }
 
@@ -164,9 +182,9 @@ Label Preconditions::BranchLabel(Output predicate, bool value) const {
 }
 
 bool Preconditions::TouchesState(Node node) const {
-  if (MayRunInParts(node)) return true;
   if (rewriter_.IsFree(node)) return false;
-  if (node.role() == Role::kPlain && !IsPure(node) && !Is(node, Trait::kInput)) return true;
+  if (node.role() == Role::kArgument) return true;
+  if (rewriter_.context().calls().UsesState(node) && !Is(node, Trait::kInput)) return true;
   return absl::c_any_of(node.inputs(),
                         [&](Output input) { return rewriter_.MayAliasVariable(input); });
 }

@@ -48,6 +48,7 @@ class Preconditions {
 
  private:
   Precondition Compute(Node node);
+  Precondition OfCall(Node call, Precondition of_inputs);
   Precondition OfMerge(Node merge);
   Implications::Id LivenessOfExit(Node exit, Implications::Id inside);
   Implications::Label BranchLabel(Output predicate, bool value) const;

@@ -44,9 +44,8 @@ absl::Status Prune(PassContext& context) {
   KeepOnlyUpstream(model.main(), NamedNodes(model.main(), context.interface()));
   if (model.functions().empty()) return absl::OkStatus();
 
-  const CallGraph calls(model);
   for (Graph* graph : model.graphs()) {
-    if (graph->is_function()) KeepOnlyUpstream(*graph, RootsOf(*graph, calls));
+    if (graph->is_function()) KeepOnlyUpstream(*graph, RootsOf(*graph, context.calls()));
   }
   const auto needed = NeededFunctions(model, context.interface(), model.main().nodes());
   for (Graph* function : model.functions()) {

@@ -77,7 +77,8 @@ bool Rewriter::IsFree(Node node) {
       free &= is_free_[source.id()] == kFree;
     };
     if (state == kUnknown && !IsPure(top) && !Is(top, Trait::kInput) &&
-        !Is(top, Trait::kVariable) && !Is(top, Trait::kRandom) && top.role() != Role::kArgument) {
+        !Is(top, Trait::kVariable) && !Is(top, Trait::kRandom) &&
+        (top.role() != Role::kArgument || context_.calls().CarriesEffect(top))) {
       state = kBound;
     }
     if (state == kFree || state == kBound) {
@@ -307,7 +308,7 @@ void Rewriter::Sweep() {
     if (!node.alive() || node.is_read() || node.role() >= Role::kArgument || IsPinned(node))
       continue;
     // The main graph runs only what its fetches need. A function may run any effect in it.
-    if (graph_.is_function() && HasEffects(node)) continue;
+    if (graph_.is_function() && context_.calls().HasEffects(node)) continue;
     for (const Output input : node.inputs()) Release(input.node);
     for (const Node control : node.controls()) Release(control);
     graph_.RemoveNode(node);

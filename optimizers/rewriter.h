@@ -44,7 +44,7 @@ class Rewriter {
   // reader may also change what the node computes.
   bool HasOneUse(Output tensor) const;
   // Whether the node is outside loops, always live, and after no side effect: depending on it
-  // means nothing. A function's arguments are free.
+  // means nothing. A function's arguments mostly are.
   bool IsFree(Node node);
   // Whether the tensor may share its buffer with a reference variable that the graph writes, so
   // that it matters when it is read.

@@ -32,10 +32,9 @@ absl::Status ResolveBranches(PassContext& context) {
         return selector ? TakenBranch(node, *selector) : std::nullopt;
       },
       CallBranch);
-  const CallGraph calls(context.model());
   for (Graph* graph : context.model().graphs()) {
     Rewriter rewriter(context, *graph);
-    ResolveSwitches(rewriter, calls);
+    ResolveSwitches(rewriter);
   }
   return absl::OkStatus();
 }

@@ -24,10 +24,10 @@ bool IsLoopMerge(Node merge) {
 
 class SwitchResolver {
  public:
-  SwitchResolver(Rewriter& rewriter, const CallGraph& calls)
+  SwitchResolver(Rewriter& rewriter)
       : rewriter_(rewriter),
         graph_(rewriter.graph()),
-        calls_(calls),
+        calls_(rewriter.context().calls()),
         order_(TopologicalOrder(graph_)),
         preconditions_(rewriter),
         code_(rewriter, preconditions_, order_) {}
@@ -113,8 +113,9 @@ class SwitchResolver {
   // the dead nodes behind it leave NoOps, which go on to need it: one for a node or for a loop.
   void AddCarriers() {
     carriers_.emplace();
-    after_effect_ = Downstream(
-        graph_, [&](Node node) { return !code_.IsDead(node) && calls_.HasEffects(node); });
+    after_effect_ = Downstream(graph_, [&](Node node) {
+      return !code_.IsDead(node) && (calls_.HasEffects(node) || calls_.CarriesEffect(node));
+    });
     for (const Node node : order_) {
       if (!code_.IsDead(node) || !after_effect_.contains(node)) continue;
       Node& carrier = (*carriers_)[Representative(node)];
@@ -203,11 +204,11 @@ class SwitchResolver {
 
 }  // namespace
 
-void ResolveSwitches(Rewriter& rewriter, const CallGraph& calls) {
+void ResolveSwitches(Rewriter& rewriter) {
   auto branches = [](Node node) {
     return node.role() == Role::kSwitch || node.role() == Role::kMerge;
   };
-  if (absl::c_any_of(rewriter.graph().nodes(), branches)) SwitchResolver(rewriter, calls).Run();
+  if (absl::c_any_of(rewriter.graph().nodes(), branches)) SwitchResolver(rewriter).Run();
 }
 
 }  // namespace grapnel

@@ -137,6 +137,7 @@ void SignatureEditor::SinkConstants(const CallSites& sites) {
       const Node constant =
           arg.graph().AddNode(absl::StrCat(arg.name(), "/value"),
                               {"Const", {}, {{"dtype", value->type()}, {"value", *value}}});
+      if (calls_.CarriesEffect(arg)) arg.graph().AddControl(arg, constant);
       for (const Input reader : inner) arg.graph().SetInput(reader, constant.output());
     }
   }
@@ -174,11 +175,11 @@ SignatureEditor::Usage SignatureEditor::FindUsage(const CallSites& sites) const 
     // A result stays if it is all that makes an effect run.
     const NodeSet sure =
         Upstream(function, [](Node node) { return node.role() == Role::kControlResult; });
-    const NodeSet after_others = Downstream(function, [&](Node node) {
-      if (sure.contains(node) || !calls_.HasEffects(node)) return false;
-      need(node);
-      return true;
-    });
+    auto is_unsure = [&](Node node) { return !sure.contains(node) && calls_.HasEffects(node); };
+    const NodeSet after_others = Downstream(function, is_unsure);
+    for (const Node node : function.nodes()) {
+      if (is_unsure(node)) need(node);
+    }
     for (int i = 0; sites.call.YieldsOutputs(f) && i < header.results.size(); ++i) {
       if (after_others.contains(header.results[i])) need_result(i);
     }
@@ -241,7 +242,8 @@ void SignatureEditor::DropPorts(Node node, const Call& call, const Usage& usage)
       inputs.push_back(input);
       continue;
     }
-    if (input.node.role() == Role::kSwitch || !edit.IsFree(input.node)) {
+    // Once lowered, a node does not even ask for an input that it does not use.
+    if (!IsLowered(node) && !edit.IsFree(input.node)) {
       graph.AddControl(edit.ControlSource(input), node);
     }
     edit.Release(input.node);

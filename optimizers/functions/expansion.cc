@@ -64,7 +64,9 @@ std::optional<Body> Body::Of(const Graph& function, bool whole, const CallGraph&
 std::vector<Node> Expander::Expand(Node call, const Body& body) {
   prefix_ = absl::StrCat(call.name().substr(0, kMaxPrefix), "/");
   copies_.assign(body.function->id_limit(), Output());
-  const Node guard = AddEntryGuard(rewriter_, call);
+  // What a branch that is not taken needs runs all the same, so an If waits for all its inputs.
+  const bool is_plain = call.num_inputs() == body.function->header().args.size();
+  const Node guard = AddEntryGuard(rewriter_, call, !(IsLowered(call) && is_plain));
   BindArguments(call, *body.function, guard);
   std::vector<Node> copies = CopyNodes(call, body, guard);
   RenameFrames(copies);
@@ -102,7 +104,9 @@ std::vector<Node> Expander::CopyNodes(Node call, const Body& body, Node guard) {
     for (const Output input : node.inputs()) inputs.push_back(CopyOf(input));
     graph_.SetInputs(copy, inputs);
     for (const Node control : node.controls()) {
-      if (control.role() != Role::kArgument) graph_.AddControl(copies_[control.id()].node, copy);
+      const Output source = copies_[control.id()];
+      const bool is_argument = control.role() == Role::kArgument;
+      graph_.AddControl(is_argument ? rewriter_.ControlSource(source) : source.node, copy);
     }
     if (guard && inputs.empty() && copy.controls().empty()) graph_.AddControl(guard, copy);
     RenameColocation(*body.function, copy);
@@ -149,14 +153,16 @@ void Expander::BindResults(Node call, const Body& body, Node guard) {
   for (const Node end : ends) results.push_back(CopyOf(end.input(0)));
   std::vector<Node> effects;
   for (const Node node : body.effects) effects.push_back(copies_[node.id()].node);
-  if (results.size() == 1 || (!results.empty() && rewriter_.IsPinned(call))) {
+  const bool is_whole = results.size() == 1 && !IsLowered(call);
+  if (is_whole || (!results.empty() && rewriter_.IsPinned(call))) {
     return MakeJunction(rewriter_, call, results, effects);
   }
 
   // The node lives on as a NoOp, which stands for the end of the call.
   for (size_t i = 0; i < results.size(); ++i) {
     rewriter_.Release(results[i].node);
-    if (body.after_state.contains(ends[i])) effects.push_back(rewriter_.ControlSource(results[i]));
+    if (body.after_state.contains(ends[i]) && !IsLowered(call))
+      effects.push_back(rewriter_.ControlSource(results[i]));
   }
   for (const Output output : call.read_outputs()) {
     Output result = results[output.port];
@@ -178,12 +184,10 @@ Output Expander::CopyOf(Output original) const {
   return original.node.role() == Role::kArgument ? copy : copy.node.output(original.port);
 }
 
-Node AddEntryGuard(Rewriter& rewriter, Node node) {
+Node AddEntryGuard(Rewriter& rewriter, Node node, bool with_data) {
   std::vector<Node> guards;
   for (const Output input : node.inputs()) {
-    if (input.node.role() == Role::kSwitch || !rewriter.IsFree(input.node)) {
-      guards.push_back(rewriter.ControlSource(input));
-    }
+    if (with_data && !rewriter.IsFree(input.node)) guards.push_back(rewriter.ControlSource(input));
   }
   for (const Node control : node.controls()) {
     if (!rewriter.IsFree(control)) guards.push_back(control);

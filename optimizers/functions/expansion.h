@@ -30,7 +30,8 @@ class Expander {
   explicit Expander(Rewriter& rewriter) : rewriter_(rewriter), graph_(rewriter.graph()) {}
 
   // As in a call, nothing of the body runs until all of the node's inputs are live, and the node's
-  // readers wait for all its effects. Returns the copies, inputs first.
+  // readers wait for all its effects; of a lowered node, only for those that they need. Returns the
+  // copies, inputs first.
   std::vector<Node> Expand(Node call, const Body& body);
 
  private:
@@ -50,7 +51,8 @@ class Expander {
 };
 
 // A node that is live, and done, when all of the node's inputs are. Null if they always are.
-Node AddEntryGuard(Rewriter& rewriter, Node node);
+// Without `with_data`, only the control inputs count.
+Node AddEntryGuard(Rewriter& rewriter, Node node, bool with_data = true);
 
 // Gives the node an op that only passes these tensors on, in the place of all its inputs.
 void MakeJunction(Rewriter& rewriter, Node node, const std::vector<Output>& tensors,

@@ -15,8 +15,11 @@ namespace {
 
 class IdleFrameRemover {
  public:
-  IdleFrameRemover(Rewriter& rewriter, const CallGraph& calls)
-      : rewriter_(rewriter), graph_(rewriter.graph()), frames_(rewriter.frames()), calls_(calls) {}
+  IdleFrameRemover(Rewriter& rewriter)
+      : rewriter_(rewriter),
+        graph_(rewriter.graph()),
+        frames_(rewriter.frames()),
+        calls_(rewriter.context().calls()) {}
 
   void Run() {
     // In this order, the result of one loop can show that the next never runs either.
@@ -83,7 +86,8 @@ class IdleFrameRemover {
         if (!enter.attr("is_constant").b()) note_effect(loop.parent, enter);
       }
     }
-    after_effect_ = Downstream(graph_, [&](Node node) { return calls_.HasEffects(node); });
+    after_effect_ = Downstream(
+        graph_, [&](Node node) { return calls_.HasEffects(node) || calls_.CarriesEffect(node); });
   }
 
   bool Bypass(const Frame& loop) {
@@ -148,9 +152,7 @@ void ReplaceExit(Rewriter& rewriter, const LoopVariable& variable, Node exit, No
   rewriter.Release(exit);
 }
 
-void RemoveIdleFrames(Rewriter& rewriter, const CallGraph& calls) {
-  IdleFrameRemover(rewriter, calls).Run();
-}
+void RemoveIdleFrames(Rewriter& rewriter) { IdleFrameRemover(rewriter).Run(); }
 
 void RemoveIdleWhile(SignatureEditor& editor, Node loop, const Call& call) {
   const Graph& condition = *call.functions[0];
@@ -158,6 +160,10 @@ void RemoveIdleWhile(SignatureEditor& editor, Node loop, const Call& call) {
   KnownValues first_iteration;
   for (int i = 0; i < loop.num_inputs(); ++i) {
     const Node arg = condition.header().args[i];
+    // Which results would have asked for that effect depends on the body.
+    if (editor.calls().CarriesEffect(arg) &&
+        !editor.rewriter(loop.graph()).IsFree(loop.input(i).node))
+      return;
     if (arg.is_read()) first_iteration.Assume(arg.output(), editor.values().Of(loop.input(i)));
   }
   const std::optional<Tensor> holds = first_iteration.Of(condition.header().results[0].input(0));

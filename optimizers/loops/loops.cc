@@ -13,18 +13,14 @@ namespace grapnel {
 namespace {
 
 void SimplifyFrames(PassContext& context) {
-  std::optional<CallGraph> calls;
   for (Graph* graph : context.model().graphs()) {
     if (absl::c_none_of(graph->nodes(), [](Node node) { return node.role() == Role::kEnter; })) {
       continue;
     }
-    if (!calls) calls.emplace(context.model());
-    for (const auto step : {RemoveIdleFrames, SimplifyFrameVariables}) {
+    for (const auto step : {RemoveIdleFrames, SimplifyFrameVariables, HoistFromFrames}) {
       Rewriter rewriter(context, *graph);
-      step(rewriter, *calls);
+      step(rewriter);
     }
-    Rewriter rewriter(context, *graph);
-    HoistFromFrames(rewriter);
   }
 }
 
@@ -58,8 +54,8 @@ void SimplifyWhiles(PassContext& context) {
 absl::Status SimplifyLoops(PassContext& context) {
   SimplifyFrames(context);
   if (!context.model().functions().empty()) {
-    RemoveIdleWhiles(context);
     SimplifyWhiles(context);
+    RemoveIdleWhiles(context);
   }
   return absl::OkStatus();
 }

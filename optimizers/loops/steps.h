@@ -1,6 +1,5 @@
 #pragma once
 
-#include "analysis/call_graph.h"
 #include "optimizers/functions/call_sites.h"
 #include "optimizers/rewriter.h"
 
@@ -9,9 +8,9 @@ namespace grapnel {
 // For the loops of TensorFlow 1. Each needs a rewriter of its own, since it changes the frames.
 
 // Replaces a loop whose condition is false at the start by its initial values.
-void RemoveIdleFrames(Rewriter& rewriter, const CallGraph& calls);
+void RemoveIdleFrames(Rewriter& rewriter);
 // Turns a variable that never changes into a constant Enter, and removes one that nothing uses.
-void SimplifyFrameVariables(Rewriter& rewriter, const CallGraph& calls);
+void SimplifyFrameVariables(Rewriter& rewriter);
 void HoistFromFrames(Rewriter& rewriter);
 // The Exit becomes an Identity of the variable's initial value, after `guard` if that is not null.
 void ReplaceExit(Rewriter& rewriter, const LoopVariable& variable, Node exit, Node guard);

@@ -25,8 +25,11 @@ bool NeverChanges(const LoopVariable& variable) {
 
 class VariableSimplifier {
  public:
-  VariableSimplifier(Rewriter& rewriter, const CallGraph& calls)
-      : rewriter_(rewriter), graph_(rewriter.graph()), calls_(calls), preconditions_(rewriter) {}
+  VariableSimplifier(Rewriter& rewriter)
+      : rewriter_(rewriter),
+        graph_(rewriter.graph()),
+        calls_(rewriter.context().calls()),
+        preconditions_(rewriter) {}
 
   void Run() {
     for (const Frame& loop : rewriter_.frames().all()) {
@@ -143,36 +146,30 @@ class VariableSimplifier {
 
 }  // namespace
 
-void SimplifyFrameVariables(Rewriter& rewriter, const CallGraph& calls) {
-  VariableSimplifier(rewriter, calls).Run();
-}
+void SimplifyFrameVariables(Rewriter& rewriter) { VariableSimplifier(rewriter).Run(); }
 
 void BypassInvariants(SignatureEditor& editor, const CallSites& sites) {
-  const bool uses_state = absl::c_any_of(
-      sites.call.functions, [&](Graph* function) { return editor.calls()[*function].uses_state; });
+  const bool carries_effect = absl::c_any_of(sites.call.functions[1]->header().args, [&](Node arg) {
+    return editor.calls().CarriesEffect(arg);
+  });
   std::vector<int> invariants;
   for (int i = 0; i < sites.num_args(); ++i) {
     if (sites.IsInvariant(i)) invariants.push_back(i);
   }
   for (const Node loop : sites.nodes) {
-    if (!loop.alive()) continue;
+    // A control edge from a lowered loop asks for all its variables, and so for their effects.
+    if (!loop.alive() || (IsLowered(loop) && carries_effect)) continue;
     Rewriter& rewriter = editor.rewriter(loop.graph());
     std::vector<int> ports = invariants;
     std::erase_if(ports, [&](int port) {
       return loop.output(port).readers().empty() || IsRef(loop.input(port).type());
     });
     if (ports.empty() || !rewriter.context().TakeRewrite(loop.name())) continue;
-    const Node guard = uses_state ? loop : AddEntryGuard(rewriter, loop);
     for (const int port : ports) {
-      Output value = loop.input(port);
-      if (guard) {
-        const AttrMap attrs = {{"T", loop.output_type(port)}};
-        value = rewriter.Add(loop, "invariant", {"Identity", {value}, attrs, {guard}}).output();
-      }
-      loop.graph().RedirectReaders(loop.output(port), value);
+      const NodeSpec spec{"Identity", {loop.input(port)}, {{"T", loop.output_type(port)}}, {loop}};
+      loop.graph().RedirectReaders(loop.output(port),
+                                   rewriter.Add(loop, "invariant", spec).output());
     }
-    rewriter.Release(loop);
-    rewriter.Sweep();
   }
 }
 

@@ -40,7 +40,7 @@ class Lowering {
   }
 
   void LowerBranches(const Shape& condition) {
-    const Node guard = AddEntryGuard(rewriter_, node_);
+    const Node guard = AddEntryGuard(rewriter_, node_, !IsLowered(node_));
     const Output selector = Add("selector", "Identity", {node_.input(0)}, {}, guard);
     const bool is_if = Is(node_, Trait::kIf);
     const int count = static_cast<int>(call_.functions.size());
@@ -62,19 +62,17 @@ class Lowering {
       for (size_t i = 1; i < switches.size(); ++i) args.push_back(switches[i].output(port));
       const Node call = AddCall(absl::StrCat("branch_", branch), branch, args, pivot.node);
       for (int i = 0; i < results.size(); ++i) results[i].push_back(call.output(i));
-      if (results.empty()) ends.push_back(Add("end", "Identity", {pivot}, {}, call));
+      ends.push_back(Add("end", "Identity", {pivot}, {}, call));
     }
     std::vector<Output> outputs;
     outputs.reserve(results.size());
     for (const std::vector<Output>& inputs : results)
       outputs.push_back(Add("merge", "Merge", inputs));
-    std::vector<Node> controls;
-    if (results.empty()) controls.push_back(Add("merge", "Merge", ends).node);
-    MakeJunction(rewriter_, node_, outputs, controls);
+    Finish(outputs, {Add("done", "Merge", ends).node});
   }
 
   void LowerLoop(const Shape& condition, const std::string& frame) {
-    const Node guard = AddEntryGuard(rewriter_, node_);
+    const Node guard = AddEntryGuard(rewriter_, node_, !IsLowered(node_));
     const CallSites loop{call_};
     std::vector<int> variables;
     std::vector<Output> current;
@@ -89,7 +87,8 @@ class Lowering {
       current.push_back(is_constant ? enter : Add("merge", "Merge", {enter, enter}));
       if (!is_constant) variables.push_back(i);
     }
-    const Output holds = ToBool(AddCall("cond", 0, current, {}).output(), condition);
+    const Output holds =
+        ToBool(AddCall("cond", 0, current, current[variables[0]].node).output(), condition);
     const Output loop_cond = Add("loop_cond", "LoopCond", {holds});
 
     std::vector<Output> args = current;
@@ -99,15 +98,35 @@ class Lowering {
       outputs[i] = Add("exit", "Exit", {loop_switch.output(0)});
       args[i] = Add("variable", "Identity", {loop_switch.output(1)});
     }
-    const Node body = AddCall("body", 1, args, {});
+    const Node body = AddCall("body", 1, args, args[variables[0]].node);
     for (const int i : variables) {
       rewriter_.graph().SetInput({current[i].node, 1},
                                  Add("next", "NextIteration", {body.output(i)}));
     }
-    MakeJunction(rewriter_, node_, outputs, {});
+    std::vector<Node> exits;
+    for (const int i : variables) exits.push_back(outputs[i].node);
+    for (int i = 0; i < outputs.size(); ++i) {
+      if (outputs[i] != node_.input(i)) continue;
+      outputs[i] =
+          Add("invariant", "Identity", {outputs[i]}, {{"T", node_.output_type(i)}}, exits[0]);
+    }
+    Finish(outputs, exits);
   }
 
  private:
+  void Finish(const std::vector<Output>& outputs, const std::vector<Node>& done) {
+    if (!IsLowered(node_)) {
+      return MakeJunction(rewriter_, node_, outputs, outputs.empty() ? done : std::vector<Node>());
+    }
+    // As in TensorFlow's own lowering, a reader asks only for the output that it reads.
+    for (const Output output : node_.read_outputs()) {
+      rewriter_.graph().RedirectReaders(output, outputs[output.port]);
+    }
+    MakeJunction(rewriter_, node_, rewriter_.IsPinned(node_) ? outputs : std::vector<Output>(),
+                 done);
+    rewriter_.Release(node_);
+  }
+
   Output Add(absl::string_view suffix, absl::string_view op, std::vector<Output> inputs,
              AttrMap attrs = {}, Node control = {}) {
     NodeSpec spec{op, std::move(inputs), std::move(attrs)};
