@@ -17,6 +17,10 @@ Target::Cost Target::CostOf(const Work& work) const {
     cost.runs[layout] &= time.has_value();
     if (time) cost.microseconds[layout] = *time;
   }
+  if (work.kind == Work::Kind::kTranspose) {
+    const double mean = (cost.microseconds.first + cost.microseconds.last) / 2;
+    cost.microseconds = {mean, mean};
+  }
   return cost;
 }
 

@@ -28,6 +28,7 @@ class Target {
   const std::string& name() const { return profile_ ? profile_->device.name : estimates_.name; }
   bool runs_channels_first() const { return estimates_.runs_channels_first; }
 
+  // A transpose costs the mean of its two directions, as a cut cannot tell them apart.
   Cost CostOf(const Work& work) const;
 
  private:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,7 +11,9 @@
 
 namespace grapnel {
 
-enum class LayoutChoice : uint8_t { kKeep, kChannelsFirst, kChannelsLast };
+class Target;
+
+enum class LayoutChoice : uint8_t { kKeep, kChannelsFirst, kChannelsLast, kAuto };
 
 struct OptimizeOptions {
   // `--set`: the tensor becomes a constant. The value is parsed once its type is known.
@@ -30,6 +33,7 @@ struct OptimizeOptions {
   std::vector<std::string> watches;
 
   LayoutChoice layout = LayoutChoice::kKeep;
+  std::shared_ptr<const Target> target;  // For kAuto, and only then.
   LayoutChoice io_layout = LayoutChoice::kKeep;
 
   // Names of passes. Without `passes`, the default ones run.

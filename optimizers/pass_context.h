@@ -33,6 +33,13 @@ class PassContext {
   const OptimizeOptions& options() const { return options_; }
   OptimizeResult& result() const { return result_; }
 
+  // The layout to give the ops now. `auto` keeps theirs until all passes have settled once, so that
+  // it weighs only ops that will stay.
+  LayoutChoice layout() const {
+    return options_.layout == LayoutChoice::kAuto && !is_settled_ ? LayoutChoice::kKeep
+                                                                  : options_.layout;
+  }
+
   // Whether the model's users reach the node by name. It must stay, under that name, and each of
   // its outputs must keep its value.
   bool IsPinned(Node node) const;
@@ -62,6 +69,7 @@ class PassContext {
 
   // Called by the pipeline.
   void BeginPass(PassResult& pass);
+  void MarkSettled() { is_settled_ = true; }
 
  private:
   Model& model_;
@@ -75,6 +83,7 @@ class PassContext {
   std::unique_ptr<Shapes> shapes_;
   std::unique_ptr<CallGraph> calls_;
   PassResult* pass_ = nullptr;
+  bool is_settled_ = false;
 };
 
 }  // namespace grapnel

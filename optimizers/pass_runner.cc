@@ -31,14 +31,25 @@ class PassRunner {
   }
 
   void Run() {
-    int round = 0;
-    while (RunStage(Pass::Stage::kRepeated) && ++round < kMaxRounds) {
+    Settle();
+    if (context_.options().layout == LayoutChoice::kAuto) {
+      context_.MarkSettled();
+      for (size_t i = 0; i < passes_.size(); ++i) {
+        if (passes_[i].name == "layout") settled_at_[i] = -1;
+      }
+      Settle();
     }
-    context_.result().converged = round < kMaxRounds;
     RunStage(Pass::Stage::kFinal);
   }
 
  private:
+  void Settle() {
+    int round = 0;
+    while (RunStage(Pass::Stage::kRepeated) && ++round < kMaxRounds) {
+    }
+    context_.result().converged &= round < kMaxRounds;
+  }
+
   bool RunStage(Pass::Stage stage) {
     const int64_t changes = changes_;
     for (size_t i = 0; i < passes_.size(); ++i) {

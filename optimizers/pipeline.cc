@@ -12,6 +12,7 @@
 #include "analysis/roots.h"
 #include "analysis/suggest.h"
 #include "analysis/verifier.h"
+#include "device/target_file.h"
 #include "optimizers/bind.h"
 #include "optimizers/freeze/freezer.h"
 #include "optimizers/pass_context.h"
@@ -73,6 +74,12 @@ absl::StatusOr<OptimizeResult> Optimize(Model& model, Interface interface,
                                         const OptimizeOptions& options, Freezer* freezer) {
   const absl::StatusOr<std::vector<Pass>> passes = SelectPasses(options);
   if (!passes.ok()) return passes.status();
+  if ((options.layout == LayoutChoice::kAuto) != (options.target != nullptr)) {
+    return absl::InvalidArgumentError(
+        options.target ? "--target goes only with --layout auto"
+                       : absl::StrCat("--layout auto needs --target: a profile, or one of ",
+                                      BuiltInTargetNames()));
+  }
   OptimizeResult result;
   result.before = CountModel(model);
   if (interface.fetches.empty()) {

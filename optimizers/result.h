@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,8 @@
 #include "graph_view/shape.h"
 
 namespace grapnel {
+
+struct Prediction;
 
 struct PassResult {
   enum class Status : uint8_t { kUnchanged, kChanged, kRolledBack };
@@ -47,6 +50,7 @@ struct LayoutFindings {
   std::vector<Transpose> transposes;
   std::vector<Unconverted> unconverted;
   std::vector<Reordered> interface;
+  std::shared_ptr<const Prediction> prediction;  // If `--layout auto` had anything to choose.
 };
 
 struct OptimizeResult {
@@ -58,7 +62,7 @@ struct OptimizeResult {
   ModelCounts after;
   LayoutFindings layout;
   std::vector<std::string> repairs;
-  std::vector<std::string> probes;  // The tensors that `--watch` added.
+  std::vector<std::string> probes;    // The tensors that `--watch` added.
   std::vector<std::string> unprobed;  // Why it passed over others.
   int64_t rewrites = 0;
   std::string last_rewrite;  // "pass at node", for `--max-rewrites`.

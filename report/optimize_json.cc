@@ -1,5 +1,6 @@
 #include "report/json.h"
 #include "report/optimize_report.h"
+#include "report/prediction.h"
 
 namespace grapnel {
 namespace {
@@ -55,7 +56,8 @@ Json LayoutAsJson(const LayoutFindings& layout) {
   };
   return {{"transposes", ListOf(layout.transposes, transpose)},
           {"unconverted", ListOf(layout.unconverted, unconverted)},
-          {"interface", ListOf(layout.interface, reordered)}};
+          {"interface", ListOf(layout.interface, reordered)},
+          {"prediction", layout.prediction ? PredictionAsJson(*layout.prediction) : Json()}};
 }
 
 }  // namespace
@@ -73,7 +75,7 @@ std::string OptimizeReportAsJson(const OptimizeResult& result, FileSizes sizes) 
       {"layout", LayoutAsJson(result.layout)},
       {"repairs", result.repairs},
       {"probes", result.probes},
-{"unprobed", result.unprobed},
+      {"unprobed", result.unprobed},
   });
 }
 

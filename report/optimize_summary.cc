@@ -7,6 +7,7 @@
 
 #include "report/escape.h"
 #include "report/optimize_report.h"
+#include "report/prediction.h"
 
 namespace grapnel {
 namespace {
@@ -71,6 +72,7 @@ std::string OptimizeSummary(const OptimizeResult& result, FileSizes sizes) {
   section("Repaired", result.repairs);
   section("New axis order", reordered);
   section("Not converted", unconverted);
+  if (result.layout.prediction) absl::StrAppend(&text, PredictionAsText(*result.layout.prediction));
   if (!result.probes.empty()) absl::StrAppend(&text, "Probes to fetch:\n");
   for (const std::string& probe : result.probes)
     absl::StrAppend(&text, "  ", Printable(probe), "\n");

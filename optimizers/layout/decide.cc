@@ -3,12 +3,14 @@
 #include "optimizers/layout/decide.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include <absl/algorithm/container.h>
 
 #include "analysis/loop_nest.h"
 #include "optimizers/layout/converter.h"
+#include "optimizers/layout/target_prices.h"
 
 namespace grapnel::layout {
 namespace {
@@ -38,7 +40,13 @@ class Pricer {
       : context_(context), plan_(plan), loops_(context.model()) {}
 
   Costs Run() && {
-    for (const Unit& unit : plan_.units) costs_.variables.push_back(VariableFor(unit));
+    if (context_.options().target) costs_.target_prices = std::make_shared<TargetPrices>(context_);
+    for (const Unit& unit : plan_.units) {
+      const int variable = costs_.variables.emplace_back(VariableFor(unit));
+      if (costs_.target_prices && unit.kind == LayoutPart::Kind::kFormatted && unit.is_labelled) {
+        costs_.target_prices->ChargeOp(unit.node, variable, RunsOf(unit.node), costs_.problem);
+      }
+    }
     for (const Value& value : plan_.values) {
       if (!value.is_constant) Price(value);
     }
@@ -59,8 +67,20 @@ class Pricer {
     return variable;
   }
 
-  int64_t ConversionCost(Output tensor, Order order) {
+  int64_t RunsOf(Node node) const {
+    int64_t runs = 1;
+    const int depth = std::min(loops_.of(node).depth, kMaxPricedDepth);
+    for (int level = 0; level < depth; ++level) runs *= kGuessedTrips;
+    return runs;
+  }
+
+  int64_t ConversionCost(Output tensor, Order order, const std::vector<int>& variables) {
     const Shape& shape = context_.shapes().of(tensor).shape;
+    const int64_t runs = RunsOf(tensor.node);
+    if (costs_.target_prices && NeedsTranspose(shape, order)) {
+      return kSmallNodeCost * runs +
+             costs_.target_prices->ChargeTranspose(tensor, order, variables, runs);
+    }
     int64_t cost = kSmallNodeCost;
     if (NeedsTranspose(shape, order)) {
       int64_t elements = 1;
@@ -73,9 +93,7 @@ class Pricer {
       }
       cost = kElementCost * (kLaunchElements + elements);
     }
-    const int depth = std::min(loops_.of(tensor.node).depth, kMaxPricedDepth);
-    for (int level = 0; level < depth; ++level) cost *= kGuessedTrips;
-    return cost;
+    return cost * runs;
   }
 
   // A tensor costs one conversion if any reader disagrees with its writer, however many do. Readers
@@ -107,7 +125,8 @@ class Pricer {
       groups[0].variables.push_back(Terminal(written.label.channels_first));
     }
     for (Group& group : groups) {
-      costs_.problem.AddCost(ConversionCost(value.tensor, group.order), std::move(group.variables));
+      const int64_t cost = ConversionCost(value.tensor, group.order, group.variables);
+      costs_.problem.AddCost(cost, std::move(group.variables));
     }
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "optimizers/layout/min_cut.h"
@@ -7,9 +8,12 @@
 
 namespace grapnel::layout {
 
+class TargetPrices;
+
 struct Costs {
   CutProblem problem;
-  std::vector<int> variables;  // By unit.
+  std::vector<int> variables;                   // By unit.
+  std::shared_ptr<TargetPrices> target_prices;  // If there is a target.
 };
 
 // What each assignment of a labelled plan costs. Decide takes the cheapest.

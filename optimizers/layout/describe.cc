@@ -12,6 +12,7 @@
 #include "ops/op_info.h"
 #include "optimizers/layout/pins.h"
 #include "optimizers/layout/plan.h"
+#include "optimizers/layout/target_prices.h"
 #include "optimizers/layout/ties.h"
 #include "optimizers/rewriter.h"
 
@@ -87,14 +88,16 @@ class Describer {
   Demand DemandOf(Node node, const LayoutPart& part) {
     if (part.kind == Kind::kFixed) return Demand::kStay;
     if (part.kind != Kind::kFormatted && part.kind != Kind::kBias) return Demand::kNone;
-    const Demand demand = DemandFor(context_.options().layout);
-    if (demand != Demand::kFirst) return demand;
+    const bool is_auto = context_.layout() == LayoutChoice::kAuto;
+    const Demand demand = is_auto ? TargetDemand(context_, node) : DemandFor(context_.layout());
+    if (demand == Demand::kStay || demand == Demand::kLast) return demand;
     absl::string_view obstacle = part.needs_channels_last;
     if (IsPinnedToCpu(node)) obstacle = "it is pinned to a CPU";
     if (callers_.RunsOnCpu(node.graph())) obstacle = "its function runs on a CPU";
-    if (obstacle.empty()) return part.kind == Kind::kBias ? Demand::kPreferFirst : demand;
+    if (obstacle.empty())
+      return part.kind == Kind::kBias && !is_auto ? Demand::kPreferFirst : demand;
     plan_.obstacles[node] = obstacle;
-    return Demand::kStay;
+    return is_auto ? Demand::kLast : Demand::kStay;
   }
 
   // An image input is a writer, and an image output a reader, that has the order which was asked

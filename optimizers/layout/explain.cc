@@ -13,6 +13,7 @@
 
 #include "analysis/loop_nest.h"
 #include "analysis/wording.h"
+#include "device/target.h"
 #include "ops/op_info.h"
 #include "optimizers/result.h"
 
@@ -79,7 +80,8 @@ class Explainer {
       if (anchor.node || unit.kind == Kind::kTranspose || port.form != Form::kImage) return;
       if (unit.kind == Kind::kFixed || !port.label) {
         anchor = {Anchor::Why::kNoRule, port.node};
-      } else if (unit.demand != Unit::Demand::kNone && unit.demand != Unit::Demand::kPreferFirst) {
+      } else if (unit.kind == Kind::kFormatted || (unit.demand != Unit::Demand::kNone &&
+                                                   unit.demand != Unit::Demand::kPreferFirst)) {
         anchor = {unit.is_interface ? Anchor::Why::kFetch : Anchor::Why::kFormat, port.node};
       }
     });
@@ -113,7 +115,9 @@ class Explainer {
 };
 
 // Whether the op has another format than the one that was asked for.
-bool IsUnconverted(Node node, LayoutChoice layout) {
+bool IsUnconverted(Node node, const OptimizeOptions& options) {
+  const bool only_last_runs = options.target && !options.target->runs_channels_first();
+  const LayoutChoice layout = only_last_runs ? LayoutChoice::kChannelsLast : options.layout;
   if (layout != LayoutChoice::kChannelsFirst && layout != LayoutChoice::kChannelsLast) return false;
   const absl::string_view format = node.attr("data_format").s();
   if (format.empty() && !Is(node, Trait::kConvolution)) return false;
@@ -161,7 +165,7 @@ void Explain(PassContext& context, const Plan& plan, const Specialization& speci
                                        BytesOf(context, node.output()),
                                        std::string(loops.of(node).loop), reason});
       } else if ((has_obstacle || Is(node, Trait::kConvolution)) &&
-                 IsUnconverted(node, context.options().layout)) {
+                 IsUnconverted(node, context.options())) {
         findings.unconverted.push_back({std::string(node.name()), function,
                                         has_obstacle
                                             ? std::string(obstacle->second)

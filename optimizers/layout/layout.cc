@@ -1,10 +1,13 @@
 #include "optimizers/layout/layout.h"
 
+#include <memory>
+
 #include <absl/algorithm/container.h>
 
 #include "ops/op_info.h"
 #include "optimizers/layout/explain.h"
 #include "optimizers/layout/plan.h"
+#include "optimizers/layout/predict.h"
 #include "optimizers/layout/specialize.h"
 #include "optimizers/result.h"
 
@@ -12,8 +15,8 @@ namespace grapnel {
 namespace {
 
 bool HasWork(const PassContext& context) {
-  const bool converts = context.options().layout != LayoutChoice::kKeep ||
-                        context.options().io_layout != LayoutChoice::kKeep;
+  const bool converts =
+      context.layout() != LayoutChoice::kKeep || context.options().io_layout != LayoutChoice::kKeep;
   return absl::c_any_of(context.model().graphs(), [&](const Graph* graph) {
     return absl::c_any_of(graph->nodes(), [&](Node node) {
       return node.op() == "Transpose" ||
@@ -38,6 +41,9 @@ absl::Status OptimizeLayout(PassContext& context) {
 
   layout::Plan plan = layout::Describe(context);
   layout::AssignLabels(plan);
+  if (context.layout() == LayoutChoice::kAuto && !findings.prediction) {
+    findings.prediction = std::make_shared<Prediction>(layout::Predict(context, plan));
+  }
   layout::Decide(context, plan);
   layout::Apply(context, plan);
 

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+#include <cudnn.h>
+
+#include <absl/status/status.h>
+#include <absl/strings/string_view.h>
+
+namespace grapnel::cuda {
+
+// With the codes that device/gpu.h asks for. `what` says what was tried.
+absl::Status Check(cudaError_t error, absl::string_view what);
+absl::Status Check(cudnnStatus_t status, absl::string_view what);
+
+}  // namespace grapnel::cuda
