@@ -76,16 +76,18 @@ class FunctionLinker {
     for (const Graph* function : functions) NoteHiddenUses(*function);
     for (const Node node : flow_.nodes()) LinkUses(node);
 
+    for (const auto& [key, twins] : twins_) {
+      if (absl::c_none_of(twins, [this](const Graph* twin) { return IsOpen(*twin); })) continue;
+      for (const Graph* twin : twins) open_.insert(twin->name());
+    }
+
     std::vector<int> exposed;
     for (const Graph* function : functions) {
-      if (function->is_opaque() ||
-          (called_.contains(function) && !open_.contains(function->name()))) {
-        continue;
-      }
+      if (function->is_opaque() || (!IsOpen(*function) && ApiOf(*function).empty())) continue;
       const FunctionHeader& header = function->header();
       for (int i = 0; i < header.args.size(); ++i) {
         exposed.push_back(flow_.SlotOf(header.args[i].output()));
-        flow_.Widen(exposed.back(), DeclaredFacts(header, i));
+        if (IsOpen(*function)) flow_.Widen(exposed.back(), DeclaredFacts(header, i));
       }
       for (int i = 0; i < header.results.size(); ++i) exposed.push_back(ResultSlot(*function, i));
     }
@@ -93,6 +95,10 @@ class FunctionLinker {
   }
 
  private:
+  bool IsOpen(const Graph& function) const {
+    return !called_.contains(&function) || open_.contains(function.name());
+  }
+
   void Open(const std::vector<absl::string_view>& names) {
     open_.insert(names.begin(), names.end());
   }
@@ -102,10 +108,7 @@ class FunctionLinker {
     for (const Node argument : function.header().args) {
       if (flow_.Knows(argument)) flow_.MakeCells(argument);
     }
-    if (!ApiOf(function).empty()) {
-      twins_[TwinKeyOf(function)].push_back(&function);
-      open_.insert(function.name());
-    }
+    if (!ApiOf(function).empty()) twins_[TwinKeyOf(function)].push_back(&function);
     if (!function.is_opaque()) return;
     for (const Node node : function.nodes()) Open(FunctionsUsedBy(node));
   }
@@ -159,6 +162,7 @@ class FunctionLinker {
       }
       return;
     }
+    open_.insert(function.name());
     for (int port = 0; port < flow_.NumSlotsOf(node); ++port) {
       flow_.AddLink(FactFlow::kNoSlot, flow_.SlotOf(node.output(port)));
     }

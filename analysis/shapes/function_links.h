@@ -10,7 +10,7 @@ namespace grapnel {
 
 // Links each call, If, Case and While to the arguments and results of its functions. A function
 // that can also be called in ways that the model does not show gets what its arguments declare.
-// Returns the slots of such functions' arguments and results.
+// Returns the slots of the arguments and results of such functions, and of `api_implements` twins.
 std::vector<int> LinkFunctions(const Model& model, const Interface& interface, FactFlow& flow);
 
 }  // namespace grapnel

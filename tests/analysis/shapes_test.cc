@@ -188,13 +188,14 @@ TEST(Shapes, OpenFunctionsGetOnlyWhatTheyDeclare) {
 
 TEST(Shapes, ACallMayRunAnyTwin) {
   Inferred g(R"(
-    function on_cpu() -> (id) {
+    x = float[2, 3](1)
+    function on_cpu(a: float) -> (id) {
       id = float[](1)
     }
-    function on_gpu() -> (id) {
+    function on_gpu(a: float) -> (id) {
       id = float[](2)
     }
-    y = on_cpu()
+    y = on_cpu(x)
   )");
   EXPECT_EQ(g.value("y"), "float[](1)");
   for (Graph* function : g.model().functions()) {
@@ -205,6 +206,8 @@ TEST(Shapes, ACallMayRunAnyTwin) {
   Shapes shapes(g.model(), {});
   EXPECT_FALSE(shapes.of(g.tensor("y")).value);
   EXPECT_EQ(shapes.of(g.tensor("y")).shape, Shape::Scalar());
+  EXPECT_EQ(shapes.of(g.tensor("on_gpu.a")).shape, Shape({2, 3}));
+  EXPECT_EQ(Shapes(g.model(), {.entry_functions = {"on_cpu"}}).of(g.tensor("on_gpu.a")).shape, Shape());
 }
 
 TEST(Shapes, GoesThroughIfAndWhile) {
