@@ -34,6 +34,10 @@ class FrameChecker {
     for (const Node node : order_) {
       if (node.role() == Role::kMerge) CheckBackEdges(node);
     }
+    for (const Mix& mix : mixes_) {
+      if (!BlameLoneEnter(mix.other, mix.first) && !BlameLoneEnter(mix.first, mix.other))
+        Report(mix);
+    }
     for (Loop& loop : loops_) CheckEntries(loop);
     return holds_;
   }
@@ -48,6 +52,13 @@ class FrameChecker {
     std::vector<Entry> entries;
     Entry usual = {Node(), kUnsure};  // One that comes from the loop's parent.
     Node loop_cond;
+    bool is_blamed = false;
+  };
+  // A node with two inputs from different frames.
+  struct Mix {
+    Node node;
+    Node first;
+    Node other;
   };
 
   // The frame of the node's outputs.
@@ -88,7 +99,7 @@ class FrameChecker {
     const Node first = fitting != sources_.end() ? *fitting : sources_.front();
     const Node other =
         *absl::c_find_if(sources_, [&](Node source) { return FrameOf(source) != FrameOf(first); });
-    ReportMixedFrames(node, first, other);
+    mixes_.push_back({node, first, other});
     return fitting != sources_.end() ? meant : kUnsure;
   }
 
@@ -170,7 +181,7 @@ class FrameChecker {
       ++back_edges;
       const Node next = merge.input(i).node;
       if (FrameOf(merge) == kUnsure || FrameOf(next) == kUnsure) continue;
-      if (FrameOf(merge) != FrameOf(next)) return ReportMixedFrames(merge, merge, next);
+      if (FrameOf(merge) != FrameOf(next)) return mixes_.push_back({merge, merge, next});
     }
     if (back_edges > 0 && back_edges == merge.num_inputs() &&
         back_edges == merge.num_expected_inputs()) {
@@ -192,7 +203,24 @@ class FrameChecker {
                        "\nIf these are two loops, give each its own frame_name."));
   }
 
-  void ReportMixedFrames(Node node, Node first, Node other) {
+  // A frame with one Enter and no LoopCond that mixes with a loop is a slip in that Enter's name.
+  bool BlameLoneEnter(Node source, Node partner) {
+    Loop& lone = loops_[FrameOf(source)];
+    Loop& loop = loops_[FrameOf(partner)];
+    if (lone.entries.size() != 1 || lone.loop_cond || FrameOf(partner) == kRoot ||
+        lone.entries[0].from != UsualEntry(loop).from) {
+      return false;
+    }
+    if (std::exchange(lone.is_blamed, true)) return true;
+    const Node enter = lone.entries[0].enter;
+    Error("frame-mismatch", {enter},
+          absl::StrCat(Mention(enter), " enters ", Quoted(lone.name), ", but is used in ",
+                       NameOf(FrameOf(partner)), "\nCorrect its frame_name."));
+    return true;
+  }
+
+  void Report(const Mix& mix) {
+    const auto [node, first, other] = mix;
     const char* advice = "";
     if (MergesSummaries(node)) {
       advice = " A summary made in a loop cannot be merged: summarize the loop's result instead.";
@@ -228,6 +256,7 @@ class FrameChecker {
   std::vector<int> frame_of_;  // By id, as is the next.
   std::vector<int> meant_;
   std::vector<Node> sources_;
+  std::vector<Mix> mixes_;
 };
 
 }  // namespace

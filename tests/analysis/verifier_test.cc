@@ -183,6 +183,15 @@ TEST(VerifierTest, AnEnterThatSkipsTheOuterLoopIsOneFault) {
               ElementsAre("error frame-mismatch: skips inner_enter"));
 }
 
+TEST(VerifierTest, AMisspeltFrameNameIsOneFault) {
+  EXPECT_THAT(Diagnosed(Changed(kLoop, "Neg(switch:1)", "AddV2(scaled, k)") + R"(
+    k = Enter(x) {frame_name: lop, is_constant: true}
+    scaled = Mul(switch:1, k)
+  )")
+                  .lines(),
+              ElementsAre("error frame-mismatch: k"));
+}
+
 TEST(VerifierTest, AMissingInputBringsNoFrameFault) {
   EXPECT_THAT(Diagnosed(Changed(kLoop, "Neg(switch:1)", "Neg(gone)")).lines(),
               ElementsAre("error missing-input: body"));
