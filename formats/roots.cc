@@ -48,9 +48,10 @@ class Roots {
   }
 
   void Feed(const TensorName& tensor, bool is_optional) {
-    if (fed_.emplace(tensor.node, tensor.port).second) {
-      interface_.feeds.push_back({tensor, is_optional});
-    }
+    if (!fed_.emplace(tensor.node, tensor.port).second) return;
+    // No run can do without the value of a Placeholder.
+    const Node node = graph_.Find(tensor.node);
+    interface_.feeds.push_back({tensor, is_optional && node && node.op() != "Placeholder"});
   }
 
   // What one signature feeds, another may compute.

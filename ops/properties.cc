@@ -101,6 +101,12 @@ bool IsMarkedToStay(Node node) {
   });
 }
 
+bool OverridesGradient(Node node) {
+  return node.op() == "StopGradient" || node.op() == "PreventGradient" ||
+         ((node.op() == "Identity" || node.op() == "IdentityN") &&
+          node.attrs().Find("_gradient_op_type") != nullptr);
+}
+
 bool KeepsOwnState(Node node) {
   if (IsPure(node)) return false;
   if (node.attr("seed").i() != 0 || node.attr("seed2").i() != 0) return true;

@@ -21,6 +21,9 @@ bool MayBeOverwritten(Output tensor);
 // Whether an attribute gives the node a meaning for a compiler, such as the edge of a cluster.
 bool IsMarkedToStay(Node node);
 
+// Whether the node passes on its inputs, but not their gradients.
+bool OverridesGradient(Node node);
+
 // Whether the node's kernel keeps something from one run to the next, so that a copy of the node
 // would not do the same: a seeded generator, a table without a shared name.
 bool KeepsOwnState(Node node);

@@ -5,6 +5,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "analysis/roots.h"
+#include "ops/properties.h"
 #include "optimizers/result.h"
 
 namespace grapnel {
@@ -25,7 +26,9 @@ PassContext::PassContext(Model& model, const Interface& interface, const Optimiz
 }
 
 bool PassContext::IsPinned(Node node) const {
-  return !node.graph().is_function() && pinned_.contains(node.name());
+  if (!node.graph().is_function()) return pinned_.contains(node.name());
+  // Whoever loads a SavedModel may differentiate its functions, to train it further.
+  return !interface_.entry_functions.empty() && OverridesGradient(node);
 }
 
 bool PassContext::PinsLaterOutputs(Node node) const {

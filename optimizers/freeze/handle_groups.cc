@@ -1,5 +1,6 @@
 #include "optimizers/freeze/handle_groups.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <utility>
@@ -26,7 +27,7 @@ class HandleFlow {
  public:
   explicit HandleFlow(const PassContext& context) : context_(context) {
     for (const Graph* graph : context.model().graphs()) {
-      if (graph->is_function() && context.HasFixedSignature(*graph)) {
+      if (graph->is_function() && !TieTwin(*graph) && context.HasFixedSignature(*graph)) {
         BlockEnds(*graph, absl::StrCat("function ", Quoted(graph->name()),
                                        " takes it, and must keep its signature"));
       }
@@ -85,6 +86,25 @@ class HandleFlow {
     for (const Node end : function.header().results) obstacles_.try_emplace(end.output(), obstacle);
   }
 
+  // TensorFlow may call any `api_implements` twin in place of another, so their arguments change
+  // together. Their backward functions take other arguments, and are left alone.
+  bool TieTwin(const Graph& function) {
+    const FunctionHeader& header = function.header();
+    const absl::string_view api = header.attrs.Get("api_implements").s();
+    if (api.empty() || header.attrs.Find("forward_function_name") != nullptr) return false;
+    const FunctionHeader& first = *twins_.emplace(api, &header).first->second;
+    for (const auto ends : {&FunctionHeader::args, &FunctionHeader::results}) {
+      for (size_t i = 0; i < std::min((header.*ends).size(), (first.*ends).size()); ++i) {
+        const Node a = (header.*ends)[i];
+        const Node b = (first.*ends)[i];
+        if (a.attr("T").type() == DataType::kResource && a.attr("T") == b.attr("T")) {
+          Tie(a.output(), b.output());
+        }
+      }
+    }
+    return true;
+  }
+
   void VisitCall(Node node, const Call& call) {
     for (int f = 0; f < call.functions.size(); ++f) {
       const FunctionHeader& header = call.functions[f]->header();
@@ -139,6 +159,7 @@ class HandleFlow {
   absl::flat_hash_map<Output, std::vector<Output>> ties_;
   absl::flat_hash_set<Output> explained_;  // Handles that are a variable's or are handed on.
   absl::flat_hash_map<Output, std::string> obstacles_;
+  absl::flat_hash_map<absl::string_view, const FunctionHeader*> twins_;
   absl::flat_hash_set<const Graph*> blocked_functions_;
 };
 

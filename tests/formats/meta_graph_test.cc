@@ -70,16 +70,15 @@ class MetaGraphTest : public ScratchTest {
 };
 
 TEST_F(MetaGraphTest, TheRootsFollowTheOutputsForm) {
-  EXPECT_EQ(
-      Describe(ReadMeta({.output = "out.meta"}).interface),
-      "fetch y fetch z may-feed x may-feed file keep file keep saved keep restore keep train");
-  EXPECT_EQ(Describe(ReadMeta({.output = "out.pb"}).interface), "fetch y fetch z may-feed x");
+  EXPECT_EQ(Describe(ReadMeta({.output = "out.meta"}).interface),
+            "fetch y fetch z feed x may-feed file keep file keep saved keep restore keep train");
+  EXPECT_EQ(Describe(ReadMeta({.output = "out.pb"}).interface), "fetch y fetch z feed x");
   EXPECT_EQ(Describe(ReadMeta({.signatures = {"to_z"}, .output = "out.pb"}).interface), "fetch z");
   EXPECT_EQ(Describe(ReadMeta({.fetches = {{"restore"}}, .output = "out.meta"}).interface),
             "fetch restore may-feed file");
   const ReadOptions more = {.fetches = {{"x"}}, .feeds = {{"y"}}, .output = "folder"};
   EXPECT_THAT(Describe(ReadModel(WriteSavedModel(), more)->interface),
-              HasSubstr("fetch x fetch y fetch z may-feed y may-feed x may-feed file keep"));
+              HasSubstr("fetch x fetch y fetch z may-feed y feed x may-feed file keep"));
 }
 
 TEST_F(MetaGraphTest, LosesWhatNamesANodeThatWent) {
