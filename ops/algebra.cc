@@ -6,7 +6,6 @@
 
 #include <absl/algorithm/container.h>
 
-#include "graph_view/model.h"
 #include "ops/numbers.h"
 #include "ops/op_info.h"
 #include "ops/tensor_builder.h"
@@ -106,10 +105,8 @@ bool IsLossless(DataType from, DataType to) {
 
 ZeroSign EffectOfZeroSign(Input input, ConstantLookup constant) {
   const Node node = input.node;
-  if (node.op_type().registered_index < 0 || node.role() == Role::kResult ||
-      !FunctionsUsedBy(node).empty()) {
-    return ZeroSign::kSeen;
-  }
+  // Through state or a function the value can get anywhere.
+  if (HasEffects(node) || node.role() == Role::kResult) return ZeroSign::kSeen;
   if (Is(node, Trait::kDivides) || IsOneOf(node, {"FloorDiv", "TruncateDiv", "Xdivy"})) {
     return input.index == 1 ? ZeroSign::kSeen : ZeroSign::kPassedOn;
   }

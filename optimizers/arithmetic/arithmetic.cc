@@ -6,12 +6,17 @@
 namespace grapnel {
 
 absl::Status SimplifyArithmetic(PassContext& context) {
-  return RewriteNodes(context, [](Rewriter& rewriter, Node node) {
-    if (node.num_inputs() == 0 || InfoOf(node).shape == nullptr || !IsPure(node)) return false;
-    return SimplifyElementwise(rewriter, node) || SimplifyReshaping(rewriter, node) ||
-           SimplifySlicing(rewriter, node) || SimplifyJoining(rewriter, node) ||
-           (rewriter.options().fast_math && SimplifyInexactly(rewriter, node));
-  });
+  for (Graph* graph : context.model().graphs()) {
+    Rewriter rewriter(context, *graph);
+    ZeroSigns signs(rewriter);
+    RewriteNodes(rewriter, [&](Rewriter&, Node node) {
+      if (node.num_inputs() == 0 || InfoOf(node).shape == nullptr || !IsPure(node)) return false;
+      return SimplifyElementwise(rewriter, signs, node) || SimplifyReshaping(rewriter, node) ||
+             SimplifySlicing(rewriter, node) || SimplifyJoining(rewriter, node) ||
+             (rewriter.options().fast_math && SimplifyInexactly(rewriter, node));
+    });
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace grapnel

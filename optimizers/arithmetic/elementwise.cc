@@ -3,8 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include <absl/container/flat_hash_set.h>
-
+#include "graph_view/model.h"
 #include "ops/algebra.h"
 #include "ops/kernel.h"
 #include "ops/op_info.h"
@@ -13,55 +12,35 @@
 namespace grapnel {
 namespace {
 
-// Whether an op further on may turn the sign of a zero in the node's result into another number.
-bool ZeroSignMayMatter(Rewriter& rewriter, Node node) {
-  constexpr int kMaxEdges = 256;
-  const auto constant = [&](Output tensor) { return rewriter.constant(tensor); };
-  absl::flat_hash_set<Node> seen;
-  std::vector<Node> stack = {node};
-  for (int edges = 0; !stack.empty();) {
-    const Node top = stack.back();
-    stack.pop_back();
-    if ((edges += top.num_readers()) > kMaxEdges) return true;
-    for (const Input reader : top.readers()) {
-      const ZeroSign effect = EffectOfZeroSign(reader, constant);
-      if (effect == ZeroSign::kSeen) return true;
-      if (effect == ZeroSign::kPassedOn && seen.insert(reader.node).second)
-        stack.push_back(reader.node);
-    }
-  }
-  return false;
-}
-
 // Adding +0, or subtracting -0, turns -0 into +0.
-bool MayDropZero(Rewriter& rewriter, Node node, const Tensor& zero) {
+bool MayDropZero(Rewriter& rewriter, ZeroSigns& signs, Node node, const Tensor& zero) {
   if (!IsFloating(zero.type()) && !IsComplex(zero.type())) return true;
   const bool is_exact =
       IsFloating(zero.type()) && std::signbit(zero.DoubleAt(0)) != (node.op() == "Sub");
-  return is_exact || rewriter.options().fast_math || !ZeroSignMayMatter(rewriter, node);
+  return is_exact || rewriter.options().fast_math || !signs.MayMatter(node);
 }
 
-bool DropNeutralOperand(Rewriter& rewriter, Node node) {
+bool DropNeutralOperand(Rewriter& rewriter, ZeroSigns& signs, Node node) {
   for (const int index : {1, 0}) {
     const std::optional<double> neutral = NeutralOperand(node, index);
     const std::optional<Tensor> value =
         neutral ? UniformOf(rewriter, node.input(index)) : std::nullopt;
     const Output kept = node.input(1 - index);
     if (value && IsNumber(*value, *neutral) && Absorbs(rewriter, kept, node.input(index)) &&
-        (*neutral != 0 || MayDropZero(rewriter, node, *value))) {
+        (*neutral != 0 || MayDropZero(rewriter, signs, node, *value))) {
       return rewriter.Forward(node.output(), kept);
     }
   }
   return false;
 }
 
-bool DropZeroBias(Rewriter& rewriter, Node node) {
+bool DropZeroBias(Rewriter& rewriter, ZeroSigns& signs, Node node) {
   const std::optional<Tensor> bias = UniformOf(rewriter, node.input(1));
-  return bias && IsNumber(*bias, 0) && MayDropZero(rewriter, node, *bias) &&
+  return bias && IsNumber(*bias, 0) && MayDropZero(rewriter, signs, node, *bias) &&
          rewriter.Forward(node.output(), node.input(0));
 }
 
-bool DropZeroTerms(Rewriter& rewriter, Node sum) {
+bool DropZeroTerms(Rewriter& rewriter, ZeroSigns& signs, Node sum) {
   std::vector<Output> terms;
   std::optional<Tensor> zero;
   for (const Output term : sum.inputs()) {
@@ -72,7 +51,7 @@ bool DropZeroTerms(Rewriter& rewriter, Node sum) {
       zero = value;
     }
   }
-  if (terms.empty() || (zero && !MayDropZero(rewriter, sum, *zero))) return false;
+  if (terms.empty() || (zero && !MayDropZero(rewriter, signs, sum, *zero))) return false;
   if (terms.size() == 1) return rewriter.Forward(sum.output(), terms[0]);
   return zero && rewriter.Replace(sum, {"AddN", terms});
 }
@@ -209,18 +188,18 @@ bool RegroupConstants(Rewriter& rewriter, Node node) {
 
 }  // namespace
 
-bool SimplifyElementwise(Rewriter& rewriter, Node node) {
+bool SimplifyElementwise(Rewriter& rewriter, ZeroSigns& signs, Node node) {
   const absl::string_view op = node.op();
-  if (op == "BiasAdd") return DropZeroBias(rewriter, node);
+  if (op == "BiasAdd") return DropZeroBias(rewriter, signs, node);
   if (op == "Select" || op == "SelectV2") return DecideSelect(rewriter, node);
   if (!Is(node, Trait::kElementwise)) return false;
-  if (op == "AddN") return DropZeroTerms(rewriter, node);
+  if (op == "AddN") return DropZeroTerms(rewriter, signs, node);
   if (op == "Cast") return SimplifyCast(rewriter, node);
   if (op == "Maximum") return FindLeakyRelu(rewriter, node);
   if (op == "LogicalNot" && NegateComparison(rewriter, node)) return true;
   if (node.num_inputs() == 1) return DropRepeatedOp(rewriter, node);
   return node.num_inputs() == 2 &&
-         (DropNeutralOperand(rewriter, node) || AbsorbNegation(rewriter, node) ||
+         (DropNeutralOperand(rewriter, signs, node) || AbsorbNegation(rewriter, node) ||
           RegroupConstants(rewriter, node));
 }
 

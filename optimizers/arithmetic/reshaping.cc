@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include <absl/algorithm/container.h>
 
@@ -54,8 +55,9 @@ bool KeepReducedAxes(Rewriter& rewriter, Node reshape) {
     kept[*axis] = 1;
   }
   return HaveOneShape(Shape(kept), rewriter.shape(reshape.output()), OrderOf(rewriter, reshape)) &&
-         rewriter.Replace(reshape, {reduction.op(), {reduction.input(0), reduction.input(1)},
-                                    {{"keep_dims", true}}});
+         rewriter.Replace(
+             reshape,
+             {reduction.op(), {reduction.input(0), reduction.input(1)}, {{"keep_dims", true}}});
 }
 
 bool ShortenReshapes(Rewriter& rewriter, Node node) {
@@ -84,6 +86,17 @@ bool ShortenReshapes(Rewriter& rewriter, Node node) {
   }
   return node.op() == "Transpose" && !rewriter.MayAliasVariable(inner) &&
          BecomeReshape(rewriter, node, inner);
+}
+
+// An Identity that stays for its name can do the reshaping itself.
+bool TakeOverReshape(Rewriter& rewriter, Node identity) {
+  const Node reshape = identity.input(0).node;
+  if (!rewriter.IsPinned(identity) || !Is(reshape, Trait::kReshapes) || !IsPure(reshape) ||
+      !rewriter.HasOneUse(reshape.output()) || reshape.device() != identity.device()) {
+    return false;
+  }
+  const std::vector<Output> inputs(reshape.inputs().begin(), reshape.inputs().end());
+  return rewriter.Replace(identity, {reshape.op(), inputs, reshape.attrs()});
 }
 
 std::optional<Dims> PermutationOf(Rewriter& rewriter, Output tensor) {
@@ -130,7 +143,9 @@ bool AbsorbTranspose(Rewriter& rewriter, Node product) {
 
 bool SimplifyReshaping(Rewriter& rewriter, Node node) {
   if (Is(node, Trait::kMatMul)) return AbsorbTranspose(rewriter, node);
-  return MergeTransposes(rewriter, node) || ShortenReshapes(rewriter, node) || (Is(node, Trait::kReshapes) && KeepReducedAxes(rewriter, node));
+  if (node.op() == "Identity") return TakeOverReshape(rewriter, node);
+  return MergeTransposes(rewriter, node) || ShortenReshapes(rewriter, node) ||
+         (Is(node, Trait::kReshapes) && KeepReducedAxes(rewriter, node));
 }
 
 }  // namespace grapnel

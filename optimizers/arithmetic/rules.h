@@ -5,12 +5,13 @@
 
 #include <optional>
 
+#include "optimizers/arithmetic/zero_signs.h"
 #include "optimizers/rewriter.h"
 
 namespace grapnel {
 
 // Neutral operands, repeated ops, negations, selections and casts.
-bool SimplifyElementwise(Rewriter& rewriter, Node node);
+bool SimplifyElementwise(Rewriter& rewriter, ZeroSigns& signs, Node node);
 // Reshapes, transposes and the other ops that may leave all elements in their order.
 bool SimplifyReshaping(Rewriter& rewriter, Node node);
 // Slices and pads.
@@ -32,6 +33,5 @@ bool Absorbs(Rewriter& rewriter, Output kept, Output other);
 // Whether the tensor's node is pure, so that a reader may take its inputs instead, and they then
 // still hold what they held for it.
 bool CanBypass(Rewriter& rewriter, Output tensor);
-
 
 }  // namespace grapnel

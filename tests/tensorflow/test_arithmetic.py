@@ -30,7 +30,10 @@ EXACT = {
     "power of one": (lambda x, y: x**1, ""),
     "minus zero": (lambda x, y: x - 0 + -0.0, ""),
     "plus zero": (lambda x, y: tf.abs(tf.nn.bias_add(x + 0, np.zeros(4, "f"))), "Abs"),
-    "plus zero under a division": (lambda x, y: y / tf.nn.relu6(x + 0) + y / (x + 0), "AddV2 AddV2 Relu6 RealDiv RealDiv"),
+    "plus zero under a division": (
+        lambda x, y: y / tf.nn.relu6(x + 0) + y / (x + 0),
+        "AddV2 AddV2 Relu6 RealDiv RealDiv",
+    ),
     "one that broadcasts": (lambda x, y: x * np.ones([3, 1, 1, 1], "f"), "Mul"),
     "one that may broadcast": (lambda x, y: x * ops.OnesLike(x=y), "Mul OnesLike"),
     "zero minus": (lambda x, y: 0 - x, "Sub"),
@@ -54,7 +57,10 @@ EXACT = {
     "leaky relu": (lambda x, y: tf.maximum(0.2 * x, x), "LeakyRelu"),
     "slope of zero": (lambda x, y: tf.maximum(x, 0.0 * x), "Mul Maximum"),
     "wide cast": (lambda x, y: cast(x, tf.float32, tf.float64, tf.float32), ""),
-    "cast chain": (lambda x, y: cast(x > y, tf.uint8, tf.int32, tf.float64, tf.float16), "Greater Cast"),
+    "cast chain": (
+        lambda x, y: cast(x > y, tf.uint8, tf.int32, tf.float64, tf.float16),
+        "Greater Cast",
+    ),
     "narrow cast": (lambda x, y: cast(x, tf.float16, tf.float32), "Cast Cast"),
     "reshapes": (lambda x, y: tf.reshape(tf.reshape(x, [-1]), [-1, 8]), "Reshape"),
     "reshapes back": (lambda x, y: tf.reshape(tf.reshape(x, [-1, 8]), [-1, 2, 4]), ""),
@@ -63,7 +69,10 @@ EXACT = {
     "transposes": (lambda x, y: tf.transpose(tf.transpose(x, [1, 2, 0]), [1, 0, 2]), "Transpose"),
     "transposes back": (lambda x, y: tf.transpose(tf.transpose(x, [1, 2, 0]), [2, 0, 1]), ""),
     "transposed unit axis": (lambda x, y: tf.transpose(x[:, None], [0, 2, 3, 1]), "Reshape"),
-    "transposed operand": (lambda x, y: tf.sign(x) @ tf.transpose(tf.sign(y), [0, 2, 1]), "Sign Sign BatchMatMulV2"),
+    "transposed operand": (
+        lambda x, y: tf.sign(x) @ tf.transpose(tf.sign(y), [0, 2, 1]),
+        "Sign Sign BatchMatMulV2",
+    ),
     "whole slices": (lambda x, y: tf.slice(x[:, :9, 0:4], [0, 0, 0], [-1, 2, -1]), ""),
     "reversal": (lambda x, y: x[:, ::-1], "StridedSlice"),
     "slices": (lambda x, y: tf.slice(x[:, :, 1:], [0, 1, 1], [-1, 1, -1])[..., :1], "Slice"),
@@ -71,20 +80,29 @@ EXACT = {
     "proven shape": (lambda x, y: tf.ensure_shape(x, [None, 2, None]), ""),
     "pads": (lambda x, y: pad(pad(x, 1), 2), "Pad"),
     "other pads": (lambda x, y: pad(pad(x, 1), 2, constant_values=1.0), "Pad PadV2"),
-    "mirrors": (lambda x, y: pad(pad(x, 1, mode="REFLECT"), 1, mode="REFLECT"), "MirrorPad MirrorPad"),
-    "concats": (lambda x, y: tf.concat([tf.concat([x, y], -1), x, tf.concat([y, y], 2)], 2), "ConcatV2"),
+    "mirrors": (
+        lambda x, y: pad(pad(x, 1, mode="REFLECT"), 1, mode="REFLECT"),
+        "MirrorPad MirrorPad",
+    ),
+    "concats": (
+        lambda x, y: tf.concat([tf.concat([x, y], -1), x, tf.concat([y, y], 2)], 2),
+        "ConcatV2",
+    ),
     "crossed concats": (lambda x, y: tf.concat([tf.concat([x, y], 1)] * 2, 2), "ConcatV2 ConcatV2"),
     "empty part": (lambda x, y: tf.concat([x, np.zeros([0, 2, 4], "f")], 0), ""),
     "split and joined": (lambda x, y: tf.concat(tf.split(x, [1, 3], 2), -1), ""),
     "split and swapped": (lambda x, y: tf.concat(tf.split(x, 2, 2)[::-1], 2), "Split ConcatV2"),
     "joined and split": (lambda x, y: tf.split(tf.concat([y, x], 1), 2, 1)[1], ""),
-    "split elsewhere": (lambda x, y: tf.split(tf.concat([y, x], 1), [1, 3], 1)[1], "ConcatV2 SplitV"),
+    "split elsewhere": (
+        lambda x, y: tf.split(tf.concat([y, x], 1), [1, 3], 1)[1],
+        "ConcatV2 SplitV",
+    ),
     "unpacked and packed": (lambda x, y: tf.stack(tf.unstack(x, axis=1), -2), ""),
     "packed elsewhere": (lambda x, y: tf.stack(tf.unstack(x, axis=1), 0), "Unpack Pack"),
     "indexed and packed": (lambda x, y: tf.stack([x[:, 0], tf.gather(x, 1, axis=1)], 1), ""),
     "packed and unpacked": (lambda x, y: tf.unstack(tf.stack([y, x], 2), axis=2)[1], ""),
     "packed and indexed": (lambda x, y: tf.stack([y, x], 1)[:, -1], ""),
-}  # fmt: skip
+}
 
 INEXACT = {
     "division": (lambda x, y: x / 3, "RealDiv", "Mul"),
@@ -97,7 +115,7 @@ INEXACT = {
     "regrouped": (lambda x, y: (x + 0.1 + 0.2) * 0.3 * 7, "AddV2 AddV2 Mul Mul", "AddV2 Mul"),
     "log1p": (lambda x, y: tf.log(1 + x), "AddV2 Log", "Log1p"),
     "expm1": (lambda x, y: tf.exp(x) - 1, "Exp Sub", "Expm1"),
-}  # fmt: skip
+}
 
 
 def left_of(build, flags, values, tolerance):
@@ -129,6 +147,11 @@ def test_neighbouring_constants_of_a_concat_join():
     x = tf.placeholder(tf.int32, [None])
     (concat,) = check(tf.concat([[1], [2, 3], x, [4], [5]], 0), tolerance=0).find("ConcatV2")
     assert len(concat.input) == 4
+
+
+def test_a_fetched_identity_becomes_the_reshape_before_it():
+    y = tf.identity(tf.expand_dims(tf.placeholder(tf.float32, [None, None]), 1), name="y")
+    assert check(y, stable=True).node("y").op == "ExpandDims"
 
 
 def test_a_product_with_one_still_copies_a_variable():

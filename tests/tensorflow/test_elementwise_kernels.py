@@ -15,10 +15,10 @@ from harness import optimize, run, tf
 EXACT = """Add AddV2 Sub Mul MulNoNan Square SquaredDifference Neg Abs Sign Maximum Minimum Div
     RealDiv DivNoNan Xdivy TruncateDiv FloorDiv Mod TruncateMod FloorMod Floor Ceil Round Rint Equal
     NotEqual Less LessEqual Greater GreaterEqual IsNan IsInf IsFinite Invert BitwiseAnd BitwiseOr
-    BitwiseXor LeftShift RightShift PopulationCount Relu Relu6 LeakyRelu Conj ClipByValue""".split()
+    BitwiseXor LeftShift RightShift PopulationCount Relu Relu6 LeakyRelu Conj ClipByValue"""
 APPROXIMATE = """Reciprocal Inv Sqrt Rsqrt Pow Exp Expm1 Log Log1p Xlogy Xlog1py Sin Cos Tan Asin
     Acos Atan Atan2 Sinh Cosh Tanh Asinh Acosh Atanh Erf Erfc Lgamma Elu Selu Sigmoid Softplus
-    Softsign""".split()
+    Softsign"""
 
 FLOATS = [tf.float32, tf.float64, tf.float16, tf.bfloat16]
 INTEGERS = [tf.int8, tf.int16, tf.int32, tf.int64, tf.uint8, tf.uint16, tf.uint32, tf.uint64]
@@ -116,7 +116,7 @@ def compare(dtype, cases):
     (expected,) = run(vectors, list(rows))
     for wanted, (op, attrs, operands, got) in zip(expected, rows.values(), strict=True):
         assert wanted.dtype == got.dtype, (op, attrs)
-        for i in np.flatnonzero(~agree(wanted, got, op not in APPROXIMATE)):
+        for i in np.flatnonzero(~agree(wanted, got, op not in APPROXIMATE.split())):
             faults.add(f"{op}({operands[i]}) as {got.dtype}: {got[i]} for {wanted[i]}")
     assert not faults, "\n".join(sorted(faults))
     return unfolded
@@ -128,7 +128,7 @@ def casts_from(dtype):
 
 @pytest.mark.parametrize("dtype", FLOATS + INTEGERS + COMPLEX, ids=lambda dtype: dtype.name)
 def test_numbers(dtype):
-    cases = [(op, {"T": dtype}) for op in EXACT + APPROXIMATE if has_kernel(op, dtype)]
+    cases = [(op, {"T": dtype}) for op in f"{EXACT} {APPROXIMATE}".split() if has_kernel(op, dtype)]
     if dtype.is_complex:
         parts = {"T": dtype, "Tout": dtype.real_dtype}
         cases += [(op, parts) for op in ["Real", "Imag", "ComplexAbs", "Angle"]]

@@ -1,4 +1,4 @@
-"""Readers other than TensorFlow's runtime load an optimized graph and give the original's results."""
+"""Other readers than TensorFlow load an optimized graph and give the original's results."""
 
 import cv2
 import keras

@@ -1,4 +1,4 @@
-"""Random chains of data movement, shape arithmetic and scales, with unknown and degenerate sizes."""
+"""Random chains of data movement, shape arithmetic and scales, with unknown and unit sizes."""
 
 import random
 
