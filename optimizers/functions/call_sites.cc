@@ -59,17 +59,6 @@ std::vector<T> Keep(absl::Span<const T> items, const std::vector<bool>& keep) {
   return kept;
 }
 
-// TensorFlow wants lower case in the name of an argument or a result.
-std::string NewEndName(const Graph& function, int index) {
-  absl::flat_hash_set<absl::string_view> results;
-  for (const Node result : function.header().results) results.insert(result.name());
-  std::string name = absl::StrCat("invariant_", index);
-  while (function.Find(name) || results.contains(name) || results.contains(name + "_out")) {
-    name += '_';
-  }
-  return name;
-}
-
 }  // namespace
 
 bool CallSites::IsInvariant(int variable) const {
@@ -266,11 +255,16 @@ std::vector<Output> SignatureEditor::AddInvariants(const CallSites& sites,
   std::vector<int> old_ports(loop.num_inputs());
   std::iota(old_ports.begin(), old_ports.end(), 0);
   std::vector<Output> inputs(loop.inputs().begin(), loop.inputs().end());
+  absl::flat_hash_set<absl::string_view> results = {condition.header().results[0].name()};
+  for (const Node result : body.header().results) results.insert(result.name());
+  auto is_taken = [&](const std::string& name) {
+    return condition.Find(name) || body.Find(name) || results.contains(name);
+  };
   std::vector<Output> args;
   for (const Output value : values) {
-    const int index = static_cast<int>(inputs.size());
-    const std::string name = NewEndName(body, index);
-    condition.AddArgument(NewEndName(condition, index), value.type());
+    std::string name = absl::StrCat("invariant_", inputs.size());
+    while (is_taken(name) || is_taken(name + "_out")) name += '_';
+    condition.AddArgument(name, value.type());
     args.push_back(body.AddArgument(name, value.type()).output());
     body.AddResult(name + "_out", value.type(), args.back());
     inputs.push_back(value);

@@ -32,6 +32,44 @@ bool AlwaysRun(const Graph& function, const std::vector<Node>& nodes) {
   });
 }
 
+Node AddGuard(Rewriter& rewriter, Node node, absl::Span<const Output> inputs) {
+  std::vector<Node> guards;
+  for (const Output input : inputs) {
+    if (!rewriter.IsFree(input.node)) guards.push_back(rewriter.ControlSource(input));
+  }
+  for (const Node control : node.controls()) {
+    if (!rewriter.IsFree(control)) guards.push_back(control);
+  }
+  if (guards.empty()) return {};
+  return rewriter.Add(node, "start", {.op = "NoOp", .controls = std::move(guards)});
+}
+
+// All of them, but of a lowered node only the predicate and the effects that any branch asks for:
+// those run whether or not the branch is taken.
+std::vector<Output> AwaitedInputs(Node node, PassContext& context) {
+  if (!IsLowered(node)) return {node.inputs().begin(), node.inputs().end()};
+  const Call call = *CallOf(node);
+  if (call.kind != Call::Kind::kBranch) return {};
+  std::vector<Output> inputs = {node.input(0)};
+  auto carries_effect = [&](Node arg) { return context.calls().CarriesEffect(arg); };
+  for (const Graph* branch : call.functions) {
+    const FunctionHeader& header = branch->header();
+    if (absl::c_none_of(header.args, carries_effect)) continue;
+    NodeSet ends;
+    for (const Node end : header.control_results) ends.insert(end);
+    for (int i = 0; i < header.results.size(); ++i) {
+      if (context.IsPinned(node) || !node.output(i).readers().empty())
+        ends.insert(header.results[i]);
+    }
+    const NodeSet needed = Upstream(*branch, [&](Node end) { return ends.contains(end); });
+    for (int i = 0; i < header.args.size(); ++i) {
+      const Node arg = header.args[i];
+      if (needed.contains(arg) && carries_effect(arg)) inputs.push_back(node.input(1 + i));
+    }
+  }
+  return inputs;
+}
+
 }  // namespace
 
 std::optional<Body> Body::Of(const Graph& function, bool whole, const CallGraph& calls) {
@@ -64,9 +102,7 @@ std::optional<Body> Body::Of(const Graph& function, bool whole, const CallGraph&
 std::vector<Node> Expander::Expand(Node call, const Body& body) {
   prefix_ = absl::StrCat(call.name().substr(0, kMaxPrefix), "/");
   copies_.assign(body.function->id_limit(), Output());
-  // What a branch that is not taken needs runs all the same, so an If waits for all its inputs.
-  const bool is_plain = call.num_inputs() == body.function->header().args.size();
-  const Node guard = AddEntryGuard(rewriter_, call, !(IsLowered(call) && is_plain));
+  const Node guard = AddGuard(rewriter_, call, AwaitedInputs(call, rewriter_.context()));
   BindArguments(call, *body.function, guard);
   std::vector<Node> copies = CopyNodes(call, body, guard);
   RenameFrames(copies);
@@ -184,16 +220,8 @@ Output Expander::CopyOf(Output original) const {
   return original.node.role() == Role::kArgument ? copy : copy.node.output(original.port);
 }
 
-Node AddEntryGuard(Rewriter& rewriter, Node node, bool with_data) {
-  std::vector<Node> guards;
-  for (const Output input : node.inputs()) {
-    if (with_data && !rewriter.IsFree(input.node)) guards.push_back(rewriter.ControlSource(input));
-  }
-  for (const Node control : node.controls()) {
-    if (!rewriter.IsFree(control)) guards.push_back(control);
-  }
-  if (guards.empty()) return {};
-  return rewriter.Add(node, "start", {.op = "NoOp", .controls = std::move(guards)});
+Node AddEntryGuard(Rewriter& rewriter, Node node) {
+  return AddGuard(rewriter, node, IsLowered(node) ? absl::Span<const Output>() : node.inputs());
 }
 
 void MakeJunction(Rewriter& rewriter, Node node, const std::vector<Output>& tensors,

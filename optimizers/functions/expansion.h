@@ -51,8 +51,8 @@ class Expander {
 };
 
 // A node that is live, and done, when all of the node's inputs are. Null if they always are.
-// Without `with_data`, only the control inputs count.
-Node AddEntryGuard(Rewriter& rewriter, Node node, bool with_data = true);
+// Of a lowered node, only the control inputs count.
+Node AddEntryGuard(Rewriter& rewriter, Node node);
 
 // Gives the node an op that only passes these tensors on, in the place of all its inputs.
 void MakeJunction(Rewriter& rewriter, Node node, const std::vector<Output>& tensors,

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -5,8 +6,10 @@
 #include <absl/algorithm/container.h>
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 
 #include "analysis/reach.h"
+#include "graph_view/hash.h"
 #include "graph_view/sort.h"
 #include "ops/op_info.h"
 #include "ops/properties.h"
@@ -19,6 +22,7 @@ namespace {
 // A larger constant leaves a loop only if no copy of it stays behind.
 constexpr int64_t kMaxCopiedBytes = 1024;
 constexpr size_t kMaxGuards = 4;
+constexpr absl::string_view kSuffix = "/hoisted";
 
 // The nodes of one loop that compute the same in each iteration, and can run before it instead:
 // they are pure, and cannot fail, since the loop may have no iteration to fail in.
@@ -110,40 +114,53 @@ class Invariants {
   }
 
   void Copy(Node node, Rewriter& outer, absl::string_view prefix, std::vector<Node>& copies) {
-    Graph& graph = outer.graph();
-    auto copy_of = [&](Node original) {
-      const Node copy = graph.AddCopy(absl::StrCat(prefix, original.name(), "/hoisted"), original);
-      graph.EraseAttr(copy, "_class");
+    // Twins share a copy, or those of all inner loops would be carried through each outer one.
+    auto copy_of = [&](Node original, const std::vector<Output>& inputs,
+                       std::vector<Node> controls) {
+      uint64_t hash = MixHash(0, original.op());
+      for (const Output input : inputs) hash = MixHash(hash, input.node.id());
+      for (const Attr& attr : original.attrs()) hash = MixHash(hash, attr.value.Hash());
+      absl::c_sort(controls);
+      controls.erase(std::unique(controls.begin(), controls.end()), controls.end());
+      Node& copy = copies_[hash];
+      if (copy && copy.op() == original.op() && copy.attrs() == original.attrs() &&
+          copy.device() == original.device() && copy.inputs() == inputs &&
+          copy.controls() == controls) {
+        return copy.output();
+      }
+      Graph& graph = outer.graph();
+      const absl::string_view name = absl::StripSuffix(original.name(), kSuffix);
+      copy = graph.AddCopy(absl::StrCat(prefix, name, kSuffix), original);
+      graph.SetInputs(copy, inputs);
+      for (const Node control : controls) graph.AddControl(control, copy);
       copies.push_back(copy);
-      return copy;
+      return copy.output();
     };
     const absl::Span<const Output> parts = node.inputs();
     const Output* first =
         absl::c_find_if(parts, [&](Output input) { return found_.at(input.node).varies_by_run; });
     std::vector<Output> inputs;
-    for (const Output input : node.inputs()) {
+    std::vector<Node> controls;
+    for (const Output input : parts) {
       if (!outside_.contains(input.node)) {
-        const Node constant = copy_of(input.node);
-        if (const Node anchor = outer.FrameAnchor(outside_.at(first->node))) {
-          graph.AddControl(anchor, constant);
-        }
-        outside_[input.node] = constant.output();
+        const Node anchor = outer.FrameAnchor(outside_.at(first->node));
+        outside_[input.node] =
+            copy_of(input.node, {}, anchor ? std::vector{anchor} : std::vector<Node>());
       }
       inputs.push_back(outside_.at(input.node));
+      if (input.node.role() == Role::kEnter) {
+        controls.insert(controls.end(), input.node.controls().begin(), input.node.controls().end());
+      }
     }
-    const Node copy = copy_of(node);
-    graph.SetInputs(copy, inputs);
-    for (const Output input : node.inputs()) {
-      if (input.node.role() != Role::kEnter) continue;
-      for (const Node control : input.node.controls()) graph.AddControl(control, copy);
-    }
-    outside_[node] = copy.output();
+    const bool only_forwards = Is(node, Trait::kForwardsInput) && controls.empty();
+    outside_[node] = only_forwards ? inputs[0] : copy_of(node, inputs, std::move(controls));
   }
 
   Rewriter& rewriter_;
   absl::flat_hash_map<Node, Output> outside_;
   absl::flat_hash_map<Node, Invariant> found_;
   std::vector<Node> last_;
+  absl::flat_hash_map<uint64_t, Node> copies_;
 };
 
 bool IsStable(Rewriter& rewriter, Output tensor) {
@@ -211,6 +228,7 @@ void HoistFromWhile(SignatureEditor& editor, const CallSites& sites) {
   }
   if (nodes.empty()) return;
   for (const Node copy : copies) {
+    loop.graph().EraseAttr(copy, "_class");
     if (copy.device().empty()) loop.graph().SetDevice(copy, loop.device());
   }
   const std::vector<Output> args = editor.AddInvariants(sites, values);

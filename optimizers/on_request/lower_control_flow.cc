@@ -40,7 +40,7 @@ class Lowering {
   }
 
   void LowerBranches(const Shape& condition) {
-    const Node guard = AddEntryGuard(rewriter_, node_, !IsLowered(node_));
+    const Node guard = AddEntryGuard(rewriter_, node_);
     const Output selector = Add("selector", "Identity", {node_.input(0)}, {}, guard);
     const bool is_if = Is(node_, Trait::kIf);
     const int count = static_cast<int>(call_.functions.size());
@@ -72,7 +72,7 @@ class Lowering {
   }
 
   void LowerLoop(const Shape& condition, const std::string& frame) {
-    const Node guard = AddEntryGuard(rewriter_, node_, !IsLowered(node_));
+    const Node guard = AddEntryGuard(rewriter_, node_);
     const CallSites loop{call_};
     std::vector<int> variables;
     std::vector<Output> current;
