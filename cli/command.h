@@ -23,6 +23,22 @@ enum ExitCode : int {
   kExitMisuse = 2,   // A wrong call, or a file that cannot be read or written.
 };
 
+// What completion and `--config` need to know of a flag.
+struct FlagSpec {
+  std::string name;        // The long one, with its dashes.
+  std::string value_name;  // Empty for a switch.
+  std::string help;
+  std::vector<std::string> choices;
+  bool repeats = false;
+  bool required = false;
+};
+
+struct CommandSpec {
+  std::string name;
+  std::string help;
+  std::vector<FlagSpec> flags;
+};
+
 // A subcommand's flags. CLI11's headers take longer to compile than any of ours, so only
 // command.cc includes them.
 class Flags {
@@ -34,6 +50,8 @@ class Flags {
   void Text(const std::string& names, const std::string& value_name, std::string& value,
             const std::string& help, bool required = false);
   void Count(const std::string& names, std::optional<int64_t>& value, const std::string& help);
+  // Not negative, and not a NaN.
+  void Number(const std::string& names, std::optional<double>& value, const std::string& help);
   // May be repeated. With `split`, one use may also hold several values, between commas.
   void List(const std::string& names, const std::string& value_name,
             std::vector<std::string>& values, const std::string& help, bool split = false);
@@ -42,8 +60,13 @@ class Flags {
               const std::string& help);
   void Examples(const std::string& text);
 
+  const std::vector<FlagSpec>& specs() const { return specs_; }
+
  private:
+  void Record(const std::string& names, FlagSpec spec);
+
   CLI::App& command_;
+  std::vector<FlagSpec> specs_;
 };
 
 struct Command {
@@ -54,6 +77,13 @@ struct Command {
 };
 
 int RunCommandLine(const std::vector<Command>& commands, int argc, char** argv);
+
+std::vector<CommandSpec> DescribeCommands(const std::vector<Command>& commands);
+
+// Parses arguments that are no command line, and prints nothing. `--config` works here too.
+absl::Status ParseFlags(const std::vector<Command>& commands, const std::string& command,
+                        const std::function<void(Flags&)>& define,
+                        const std::vector<std::string>& arguments);
 
 // Prints the error and returns kExitMisuse.
 ExitCode Fail(const absl::Status& status);
@@ -68,12 +98,27 @@ struct InputFlags {
   std::vector<std::string> tags;
   std::vector<std::string> fetches;
   std::vector<std::string> feeds;
+  std::optional<SharedBytes> content;  // If set, `path` only names it.
 
   void Define(Flags& flags);
+  void DefineChoices(Flags& flags);    // --tags and --signature, which Define includes.
   void DefineInterface(Flags& flags);  // --fetch and --feed.
   // The file's interface takes in the named fetches and feeds. A name that the graph lacks is an
   // error that suggests the nearest ones.
   absl::StatusOr<ModelFile> Read() const;
+  // The same, but a GraphDef passes over --tags and --signature, which are for the other model.
+  absl::StatusOr<ModelFile> ReadOneOfTwo() const;
+};
+
+// Two models that are read with the same flags.
+struct PairFlags {
+  InputFlags first;
+  std::string second_path;
+  std::optional<SharedBytes> second_content;
+
+  void Define(Flags& flags, const std::string& what);
+  absl::Status Check() const;
+  InputFlags second() const;
 };
 
 }  // namespace grapnel

@@ -1,4 +1,5 @@
 #include <string>
+#include <utility>
 
 #include <absl/strings/str_cat.h>
 
@@ -27,6 +28,10 @@ absl::Status CheckName(absl::string_view flag, const std::string& text, const Gr
 
 void InputFlags::Define(Flags& flags) {
   flags.Positional("IN", path, "A GraphDef, a MetaGraph, a SavedModel's folder or an event file.");
+  DefineChoices(flags);
+}
+
+void InputFlags::DefineChoices(Flags& flags) {
   flags.List("--tags", "A,B", tags, "Which MetaGraph of a SavedModel to use.", true);
   flags.List("--signature", "NAME", read.signatures, "Use only this signature. May be repeated.",
              true);
@@ -42,7 +47,8 @@ absl::StatusOr<ModelFile> InputFlags::Read() const {
   if (!tags.empty()) options.tags = tags;
   for (const std::string& text : fetches) options.fetches.push_back(TensorName::Parse(text));
   for (const std::string& text : feeds) options.feeds.push_back(TensorName::Parse(text));
-  absl::StatusOr<ModelFile> file = ReadModel(path, options);
+  absl::StatusOr<ModelFile> file =
+      content ? DecodeModel(*content, path, options) : ReadModel(path, options);
   if (!file.ok()) return file;
   const Graph& graph = file->model->main();
   absl::Status status;
@@ -50,6 +56,34 @@ absl::StatusOr<ModelFile> InputFlags::Read() const {
   for (const std::string& text : feeds) status.Update(CheckName("--feed", text, graph));
   if (!status.ok()) return status;
   return file;
+}
+
+absl::StatusOr<ModelFile> InputFlags::ReadOneOfTwo() const {
+  absl::StatusOr<ModelFile> file = Read();
+  if (file.ok() || (tags.empty() && read.signatures.empty())) return file;
+  InputFlags plain = *this;
+  plain.tags.clear();
+  plain.read.signatures.clear();
+  absl::StatusOr<ModelFile> graph = plain.Read();
+  return std::move(graph.ok() && !graph->meta ? graph : file);
+}
+
+void PairFlags::Define(Flags& flags, const std::string& what) {
+  flags.Positional("A", first.path, absl::StrCat("The first: ", what, "."));
+  flags.Positional("B", second_path, "The second.");
+  first.DefineChoices(flags);
+}
+
+absl::Status PairFlags::Check() const {
+  if (first.path != "-" || second_path != "-") return absl::OkStatus();
+  return absl::InvalidArgumentError("only one of the two models can come from standard input");
+}
+
+InputFlags PairFlags::second() const {
+  InputFlags input = first;
+  input.path = second_path;
+  input.content = second_content;
+  return input;
 }
 
 }  // namespace grapnel

@@ -1,84 +1,57 @@
 #include <filesystem>
-#include <iostream>
 #include <memory>
+#include <optional>
+#include <system_error>
 #include <utility>
 
 #include <absl/algorithm/container.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "cli/commands.h"
+#include "cli/compare/comparer.h"
+#include "cli/diff.h"
+#include "cli/golden_check.h"
+#include "cli/rewrite_flags.h"
+#include "cli/run_log.h"
+#include "cli/terminal.h"
+#include "device/flops.h"
 #include "formats/file_io.h"
+#include "formats/graph_def.h"
 #include "optimizers/optimize_file.h"
-#include "optimizers/parse_value.h"
 #include "report/diagnostics.h"
+#include "report/diff.h"
+#include "report/escape.h"
+#include "report/optimize_document.h"
 #include "report/optimize_report.h"
 
 namespace grapnel {
 namespace {
 
 struct OptimizeFlags {
-  InputFlags input;
-  std::string report;
-  std::string checkpoint;
-  std::vector<std::string> bindings;
-  std::vector<std::string> shapes;
-  std::string layout;
-  std::string io_layout;
-  std::vector<std::string> passes;
-  std::optional<int64_t> max_fold_bytes;
-  bool strict = false;
-  OptimizeOptions options;
+  RewriteFlags rewrite;
+  std::string output;
+  std::vector<std::string> reports;
+  std::string dump_folder;
+  GoldenCheck golden;
+  bool compares = false;
+  CompareFlags compare;
 };
 
-LayoutChoice LayoutNamed(const std::string& name) {
-  if (name == "nchw") return LayoutChoice::kChannelsFirst;
-  return name == "nhwc" ? LayoutChoice::kChannelsLast : LayoutChoice::kKeep;
-}
-
-absl::StatusOr<std::pair<TensorName, std::string>> SplitAssignment(absl::string_view flag,
-                                                                   const std::string& text) {
-  const size_t equals = text.find('=');
-  if (equals == std::string::npos) {
-    return absl::InvalidArgumentError(absl::StrCat(flag, " ", text, ": expected TENSOR=VALUE"));
+absl::Status CheckFlags(const OptimizeFlags& flags) {
+  const bool has_golden = !flags.golden.path.empty();
+  const CompareFlags& compare = flags.compare;
+  const char* fault = nullptr;
+  if (flags.golden.update && !has_golden) {
+    fault = "--update needs --check GOLDEN";
+  } else if (flags.output.empty() && !has_golden) {
+    fault = "--output is required, unless --check names a golden. See --help.";
+  } else if (compare.tolerance && !has_golden && !flags.compares) {
+    fault = "--tolerance needs --check or --compare";
+  } else if (!flags.compares && (compare.time || compare.seed || !compare.inputs.empty())) {
+    fault = "--inputs, --seed and --time need --compare";
   }
-  return std::pair(TensorName::Parse(text.substr(0, equals)), text.substr(equals + 1));
-}
-
-absl::StatusOr<OptimizeOptions> OptionsFrom(const OptimizeFlags& flags) {
-  if (!flags.checkpoint.empty() && !flags.input.read.freeze) {
-    return absl::InvalidArgumentError("--checkpoint needs --freeze");
-  }
-  OptimizeOptions options = flags.options;
-  for (const std::string& text : flags.bindings) {
-    const auto assignment = SplitAssignment("--set", text);
-    if (!assignment.ok()) return assignment.status();
-    options.bindings.push_back({assignment->first, assignment->second});
-  }
-  for (const std::string& text : flags.shapes) {
-    const auto assignment = SplitAssignment("--shape", text);
-    if (!assignment.ok()) return assignment.status();
-    const absl::StatusOr<Shape> shape = ParseShape(assignment->second);
-    if (!shape.ok()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("--shape ", text, ": ", shape.status().message()));
-    }
-    options.shapes.push_back({assignment->first, *shape});
-  }
-  options.layout = LayoutNamed(flags.layout);
-  options.io_layout = LayoutNamed(flags.io_layout);
-  if (!flags.passes.empty()) {
-    options.passes = flags.passes;
-    std::erase(*options.passes, "");
-  }
-  options.max_fold_bytes = flags.max_fold_bytes.value_or(options.max_fold_bytes);
-  return options;
-}
-
-bool HasWarnings(const OptimizeResult& result) {
-  return !result.diagnostics.empty() || !result.converged ||
-         absl::c_any_of(result.passes, [](const PassResult& pass) {
-           return pass.status == PassResult::Status::kRolledBack;
-         });
+  return fault == nullptr ? absl::OkStatus() : absl::InvalidArgumentError(fault);
 }
 
 bool SameFile(const std::string& a, const std::string& b) {
@@ -89,86 +62,192 @@ bool SameFile(const std::string& a, const std::string& b) {
          path == std::filesystem::weakly_canonical(std::filesystem::absolute(b, error), error);
 }
 
-absl::Status CheckOutputs(const OptimizeFlags& flags, const ModelFile& file) {
-  absl::Status status = CheckOutputPath(file, flags.input.read.output);
-  if (flags.report.empty()) return status;
-  if (SameFile(flags.report, flags.input.read.output) ||
-      (flags.report != "-" && SameFile(flags.report, flags.input.path))) {
-    status.Update(CannotWrite(flags.report, "the report would replace the model"));
-  }
-  status.Update(CheckWritable(flags.report));
-  return status;
-}
+// One run of the command, from the model that has been read to the last file that it writes.
+class Run {
+ public:
+  Run(const OptimizeFlags& flags, const OptimizeOptions& options, ModelFile& file)
+      : flags_(flags), input_(flags.rewrite.input), options_(options), file_(file) {}
 
-ExitCode RunOptimize(const OptimizeFlags& flags) {
-  const absl::StatusOr<OptimizeOptions> options = OptionsFrom(flags);
-  if (!options.ok()) return Fail(options.status());
-  absl::StatusOr<ModelFile> file = flags.input.Read();
-  if (!file.ok()) return Fail(file.status());
-  if (const absl::Status writable = CheckOutputs(flags, *file); !writable.ok())
-    return Fail(writable);
-
-  const absl::StatusOr<OptimizeResult> result =
-      OptimizeFile(*file, flags.input.read, flags.checkpoint, *options);
-  if (!result.ok()) return Fail(result.status());
-  std::cerr << DiagnosticsAsText(result->diagnostics) << OptimizeRemarks(*result);
-  if (result->refused) return kExitFinding;
-  if (flags.strict && HasWarnings(*result)) {
-    std::cerr << "error: --strict allows no warnings, so nothing was written\n";
-    return kExitFinding;
-  }
-
-  const absl::StatusOr<int64_t> written = WriteModel(*file, flags.input.read.output, &file->notes);
-  PrintNotes(file->notes);
-  if (!written.ok()) return Fail(written.status());
-  const FileSizes sizes{file->byte_size, *written};
-  if (!flags.report.empty()) {
-    const absl::Status status = WriteFile(flags.report, {OptimizeReportAsJson(*result, sizes)});
+  ExitCode Finish() {
+    if (const absl::Status status = Prepare(); !status.ok()) return Fail(status);
+    const absl::StatusOr<OptimizeResult> result =
+        OptimizeFile(file_, input_.read, flags_.rewrite.checkpoint, options_, &log_);
+    if (!result.ok()) return Fail(result.status());
+    if (!log_.status().ok()) return Fail(log_.status());
+    PrintMessage(DiagnosticsAsText(result->diagnostics) + OptimizeRemarks(*result));
+    if (result->refused) return kExitFinding;
+    if (flags_.rewrite.strict && HasWarnings(*result)) {
+      PrintMessage("error: --strict allows no warnings, so nothing was written");
+      return kExitFinding;
+    }
+    absl::Status status = Compare(*result);
+    if (status.ok()) status = CheckGolden();
+    if (status.ok()) status = WriteOutputs();
+    if (status.ok()) status = WriteReports(*result);
     if (!status.ok()) return Fail(status);
+    if (!passed_) return kExitFinding;
+    if (!IsQuiet() && !flags_.output.empty()) Print(OptimizeSummary(*result, facts_.sizes));
+    return kExitSuccess;
   }
-  const bool stdout_is_taken = flags.input.read.output == "-" || flags.report == "-";
-  (stdout_is_taken ? std::cerr : std::cout) << OptimizeSummary(*result, sizes);
-  return kExitSuccess;
+
+ private:
+  absl::Status CheckPaths() const {
+    const GoldenCheck& golden = flags_.golden;
+    absl::Status status;
+    if (!flags_.output.empty()) status.Update(CheckOutputPath(file_, flags_.output));
+    if (!golden.path.empty()) status.Update(golden.Prepare(file_));
+    if (golden.update && SameFile(golden.path, input_.path)) {
+      status.Update(CannotWrite(golden.path, "the golden would replace the input"));
+    }
+    for (const std::string& report : flags_.reports) {
+      if (SameFile(report, flags_.output) || SameFile(report, golden.path) ||
+          (report != "-" && SameFile(report, input_.path))) {
+        status.Update(CannotWrite(report, "the report would replace the model"));
+      }
+      status.Update(CheckWritable(report));
+    }
+    return status;
+  }
+
+  absl::Status Prepare() {
+    if (absl::Status status = CheckPaths(); !status.ok()) return status;
+    facts_.input = input_.path;
+    facts_.sizes.input = file_.byte_size;
+    if (!flags_.reports.empty()) facts_.flops_before = EstimateFlops(*file_.model, file_.interface);
+    if (flags_.compares) {
+      CompareFlags compare = flags_.compare;
+      compare.checkpoint = flags_.rewrite.checkpoint;
+      absl::StatusOr<Comparer> comparer = Comparer::Create(file_, options_, compare);
+      if (!comparer.ok()) return comparer.status();
+      comparer_.emplace(*std::move(comparer));
+    }
+    if (flags_.dump_folder.empty()) return absl::OkStatus();
+    return log_.StartDumps(flags_.dump_folder, file_, OutputFormOfRun() == FileForm::kTextGraphDef);
+  }
+
+  // Reading the model has shown that there is one.
+  FileForm OutputFormOfRun() const { return *OutputForm(file_, input_.read.output); }
+
+  absl::Status Compare(const OptimizeResult& result) {
+    if (!comparer_) return absl::OkStatus();
+    absl::StatusOr<Comparison> comparison = comparer_->Run(file_, OutputFormOfRun(), result);
+    if (!comparison.ok()) return comparison.status();
+    PrintNotes(comparison->notes);
+    passed_ = comparison->agrees();
+    if (!passed_ || !IsQuiet()) Print(ComparisonAsText(*comparison));
+    if (!passed_) PrintMessage("error: --compare found a difference, so no model was written");
+    facts_.comparison = *std::move(comparison);
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckGolden() {
+    const GoldenCheck& golden = flags_.golden;
+    if (golden.path.empty()) return absl::OkStatus();
+    ShowProgress("comparing with the golden");
+    const absl::StatusOr<Diff> diff = golden.Compare(file_, input_, flags_.compare.tolerance);
+    // An update also makes the first golden, and mends one that cannot be read.
+    if (!diff.ok()) return golden.update ? absl::OkStatus() : diff.status();
+    facts_.golden_diff = DiffAsText(*diff);
+    const bool fails = !diff->equal() && !golden.update;
+    if (fails || !IsQuiet()) Print(facts_.golden_diff);
+    if (!fails) return absl::OkStatus();
+    passed_ = false;
+    NoteHashedTensors(*diff, flags_.compare.tolerance);
+    PrintMessage(absl::StrCat("error: the result differs from '", Printable(golden.path),
+                              "'. If that is intended, add --update."));
+    return absl::OkStatus();
+  }
+
+  absl::Status WriteOutputs() {
+    // The golden comes first, since the output may replace the variables that it lists.
+    if (passed_ && flags_.golden.update) {
+      if (absl::Status status = flags_.golden.Write(file_, input_); !status.ok()) return status;
+      file_.notes.push_back(absl::StrCat("wrote the golden '", flags_.golden.path, "'"));
+    }
+    absl::StatusOr<int64_t> size = 0;
+    if (passed_ && !flags_.output.empty()) {
+      ShowProgress("writing the model");
+      size = WriteModel(file_, flags_.output, &file_.notes);
+    } else if (!flags_.reports.empty()) {
+      WireWriter writer;
+      EncodeGraphDef(*file_.model, writer);
+      size = static_cast<int64_t>(writer.size());
+    }
+    PrintNotes(file_.notes);
+    facts_.sizes.output = size.value_or(0);
+    return size.status();
+  }
+
+  absl::Status WriteReports(const OptimizeResult& result) {
+    if (flags_.reports.empty()) return absl::OkStatus();
+    facts_.flops_after = EstimateFlops(*file_.model, result.interface);
+    absl::Status status;
+    for (const std::string& path : flags_.reports) {
+      auto is = [&](const char* extension) { return absl::EndsWithIgnoreCase(path, extension); };
+      if (is(".md") || is(".markdown")) {
+        status.Update(WriteFile(path, {AsMarkdown(OptimizeDocument(result, facts_))}));
+      } else if (is(".html") || is(".htm")) {
+        status.Update(WriteFile(path, {AsHtml(OptimizeDocument(result, facts_))}));
+      } else {
+        status.Update(WriteFile(path, {OptimizeReportAsJson(result, facts_)}));
+      }
+    }
+    return status;
+  }
+
+  void Print(const std::string& text) const {
+    auto is_stdout = [](const std::string& path) { return path == "-" || path == "/dev/stdout"; };
+    const bool stdout_is_taken =
+        is_stdout(flags_.output) || absl::c_any_of(flags_.reports, is_stdout);
+    stdout_is_taken ? PrintMessage(text) : PrintResult(text);
+  }
+
+  const OptimizeFlags& flags_;
+  const InputFlags& input_;
+  const OptimizeOptions& options_;
+  ModelFile& file_;
+  RunLog log_;
+  std::optional<Comparer> comparer_;
+  RunFacts facts_;
+  bool passed_ = true;  // Both --compare and --check.
+};
+
+ExitCode RunOptimize(OptimizeFlags& flags) {
+  if (const absl::Status status = CheckFlags(flags); !status.ok()) return Fail(status);
+  const absl::StatusOr<OptimizeOptions> options = flags.rewrite.Options();
+  if (!options.ok()) return Fail(options.status());
+  InputFlags& input = flags.rewrite.input;
+  input.read.output = flags.output.empty() ? flags.golden.StandInOutput() : flags.output;
+  absl::StatusOr<ModelFile> file = input.Read();
+  if (!file.ok()) return Fail(file.status());
+  return Run(flags, *options, *file).Finish();
 }
 
 }  // namespace
 
 std::function<ExitCode()> DefineOptimize(Flags& flags) {
   auto values = std::make_shared<OptimizeFlags>();
-  OptimizeOptions& options = values->options;
-  values->input.Define(flags);
-  flags.Text("-o,--output", "OUT", values->input.read.output,
-             "Where to write: a .pb, .pbtxt or .meta file, or a folder for a SavedModel.", true);
-  values->input.DefineInterface(flags);
-  flags.List("--set", "T=VALUE", values->bindings, "Turn a tensor into a constant.");
-  flags.List("--shape", "T=1,224,224,3", values->shapes, "Fix the shape of an input.");
-  flags.Choice("--layout", values->layout, {"keep", "nchw", "nhwc"},
-               "The data format of convolutions and their like. The default is keep.");
-  flags.Choice("--io-layout", values->io_layout, {"nchw", "nhwc"},
-               "Change the axis order of the image inputs and outputs themselves.");
-  flags.Switch("--freeze", values->input.read.freeze, "Turn variables into constants.");
-  flags.Text("--checkpoint", "PATH", values->checkpoint,
-             "The values for --freeze, if not a SavedModel's own: a prefix or a folder.");
-  flags.List("--passes", "A,B", values->passes, "Run only these passes.", true);
-  flags.List("--enable", "A,B", options.enable, "Run these passes as well.", true);
-  flags.List("--disable", "A,B", options.disable, "Leave these passes out.", true);
-  flags.Switch("--fast-math", options.fast_math,
-               "Allow rewrites that change floating-point results.");
-  flags.Switch("--repair", options.repair,
-               "Mend dead merged summaries, nodes on back edges and stale annotations.");
-  flags.List("--watch", "REGEX", options.watches,
-             "Add a probe of statistics to each tensor that matches. May be repeated.");
-  flags.Count("--max-fold-bytes", values->max_fold_bytes,
-              absl::StrCat("How many bytes folding one op may add. The default is ",
-                           options.max_fold_bytes, "."));
-  flags.Count("--max-rewrites", options.max_rewrites,
-              "Stop after N rewrites and name the last, to bisect a wrong result.");
-  flags.Switch("--strict", values->strict, "Exit 1 and write nothing if there is a warning.");
-  flags.Text("--report", "FILE", values->report, "Write a report in JSON.");
+  values->rewrite.input.Define(flags);
+  flags.Text("-o,--output", "OUT", values->output,
+             "Where to write: a .pb, .pbtxt or .meta file, or a folder for a SavedModel.");
+  values->rewrite.Define(flags);
+  flags.List("--report", "FILE", values->reports,
+             "Write a report: a .json, .md or .html file. May be repeated.");
+  flags.Text("--dump-dir", "FOLDER", values->dump_folder,
+             "Keep the graph after each pass that changes it.");
+  flags.Text("--check", "GOLDEN", values->golden.path,
+             "Exit 1 with a diff if the result is not this graph or .golden listing.");
+  flags.Switch("--update", values->golden.update, "Rewrite the golden of --check.");
+  flags.Switch("--compare", values->compares,
+               "Run the input and the result in TensorFlow, and write only if they agree.");
+  flags.Number("--tolerance", values->compare.tolerance,
+               "For --check as in 'grapnel diff', and for --compare as in 'grapnel compare'.");
+  values->compare.Define(flags);
   flags.Examples(
       "  grapnel optimize model.pb -o fast.pb --fetch logits\n"
-      "  grapnel optimize saved_model/ -o frozen.pb --freeze\n"
-      "  grapnel optimize model.pb -o gpu.pb --fetch logits --layout nchw --set is_training=false");
+      "  grapnel optimize saved_model/ -o frozen.pb --freeze --compare\n"
+      "  grapnel optimize model.pb -o gpu.pb --fetch logits --layout nchw --set is_training=false\n"
+      "  grapnel optimize model.pb --fetch logits --check model.golden");
   return [values] { return RunOptimize(*values); };
 }
 

@@ -8,7 +8,8 @@
 
 namespace grapnel {
 
-std::function<ExitCode()> DefinePasses(Flags& /*flags*/) {
+std::function<ExitCode()> DefinePasses(Flags& flags) {
+  flags.Examples("  grapnel passes");
   return [] {
     for (const Pass::When when : {Pass::When::kByDefault, Pass::When::kOnRequest}) {
       std::cout << (when == Pass::When::kByDefault ? "By default, in this order:\n"

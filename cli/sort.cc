@@ -1,9 +1,9 @@
-#include <iostream>
 #include <memory>
 #include <vector>
 
 #include "analysis/verifier.h"
 #include "cli/commands.h"
+#include "cli/terminal.h"
 #include "report/diagnostics.h"
 
 namespace grapnel {
@@ -25,7 +25,7 @@ ExitCode RunSort(const SortFlags& flags) {
     }
   }
   if (!faults.empty()) {
-    std::cerr << DiagnosticsAsText(faults);
+    PrintMessage(DiagnosticsAsText(faults));
     return kExitFinding;
   }
   const absl::StatusOr<int64_t> written = WriteModel(*file, flags.input.read.output, &file->notes);

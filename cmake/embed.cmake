@@ -17,11 +17,13 @@ absl::string_view ${FUNCTION}() {
 endif()
 
 function(grapnel_embed target function file)
+  get_filename_component(name ${file} NAME)
+  set(source ${PROJECT_BINARY_DIR}/${name}.cc)
   add_custom_command(
-    OUTPUT ${file}.cc
-    COMMAND ${CMAKE_COMMAND} -DINPUT=${file} -DOUTPUT=${file}.cc -DFUNCTION=${function}
+    OUTPUT ${source}
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${file} -DOUTPUT=${source} -DFUNCTION=${function}
             -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
     DEPENDS ${file} ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
     VERBATIM)
-  target_sources(${target} PRIVATE ${file}.cc)
+  target_sources(${target} PRIVATE ${source})
 endfunction()

@@ -148,6 +148,15 @@ absl::StatusOr<Checkpoint> Checkpoint::Open(const std::string& prefix, const std
   return checkpoint;
 }
 
+std::set<std::string> Checkpoint::Keys() const {
+  std::set<std::string> keys;
+  for (const auto& [key, entry] : entries_) {
+    // The key of one slice of a partitioned tensor starts with a zero byte.
+    if (!key.empty() && key.front() != '\0') keys.insert(key);
+  }
+  return keys;
+}
+
 const Checkpoint::Entry* Checkpoint::Find(const std::string& key) const {
   const auto entry = entries_.find(key);
   return entry == entries_.end() ? nullptr : &entry->second;

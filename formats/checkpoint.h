@@ -40,6 +40,7 @@ class Checkpoint {
 
   const std::string& prefix() const { return prefix_; }
   const Entry* Find(const std::string& key) const;
+  std::set<std::string> Keys() const;
 
   // Whether every shard is there and long enough. Reads none of them.
   absl::Status CheckShards() const;

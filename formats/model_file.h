@@ -50,6 +50,10 @@ struct ModelFile {
 // Tells the form from the content. An error's message names the file and the cause.
 absl::StatusOr<ModelFile> ReadModel(const std::string& path, const ReadOptions& options = {});
 
+// The same for a file's bytes, which are not an event file's. `name` is for messages.
+absl::StatusOr<ModelFile> DecodeModel(const SharedBytes& content, const std::string& name,
+                                      const ReadOptions& options = {});
+
 // The form that the name asks for. Fails if the model cannot be written in it.
 absl::StatusOr<FileForm> OutputForm(const ModelFile& file, const std::string& path);
 
@@ -61,5 +65,8 @@ absl::Status CheckOutputPath(const ModelFile& file, const std::string& path);
 // SavedModel those of its message.
 absl::StatusOr<int64_t> WriteModel(const ModelFile& file, const std::string& path,
                                    std::vector<std::string>* notes = nullptr);
+// The same for a form that the model can be written in, whatever the name asks for.
+absl::StatusOr<int64_t> WriteModelAs(const ModelFile& file, FileForm form, const std::string& path,
+                                     std::vector<std::string>* notes = nullptr);
 
 }  // namespace grapnel

@@ -90,26 +90,17 @@ absl::StatusOr<absl::string_view> Unwrap(const Message& message, const ReadOptio
   return file.meta->graph_def;
 }
 
-}  // namespace
-
-absl::StatusOr<ModelFile> ReadModel(const std::string& path, const ReadOptions& options) {
-  std::error_code error;
-  const absl::StatusOr<std::string> message_path =
-      path != "-" && fs::is_directory(path, error) ? FindSavedModelFile(path) : path;
-  if (!message_path.ok()) return message_path.status();
-  const absl::StatusOr<InputFile> input = InputFile::Open(*message_path);
-  if (!input.ok()) return input.status();
-  const absl::StatusOr<Message> message = ReadMessage(*input);
-  if (!message.ok()) return message.status();
-
+absl::StatusOr<ModelFile> FromMessage(const Message& message, const std::string& path,
+                                      const std::string& message_path, int64_t byte_size,
+                                      const ReadOptions& options) {
   ModelFile file;
   file.path = path;
-  file.byte_size = input->size();
+  file.byte_size = byte_size;
   file.model = std::make_unique<Model>();
-  const absl::StatusOr<absl::string_view> graph_def = Unwrap(*message, options, file);
-  if (!graph_def.ok()) return CannotRead(*message_path, graph_def.status().message());
-  if (file.saved_model && IsSavedModelFileName(*message_path)) {
-    const fs::path folder = fs::path(*message_path).parent_path();
+  const absl::StatusOr<absl::string_view> graph_def = Unwrap(message, options, file);
+  if (!graph_def.ok()) return CannotRead(message_path, graph_def.status().message());
+  if (file.saved_model && IsSavedModelFileName(message_path)) {
+    const fs::path folder = fs::path(message_path).parent_path();
     file.saved_model->folder = folder.empty() ? "." : folder;
   }
   // A command that writes nothing looks at just the fetches, if it is given any.
@@ -125,10 +116,31 @@ absl::StatusOr<ModelFile> ReadModel(const std::string& path, const ReadOptions& 
       sealed = UsesOf(file.meta->object_graph).sealed_functions;
     }
   }
-  const absl::Status status = DecodeGraphDef(message->wire.Slice(*graph_def), *file.model, sealed);
-  if (!status.ok()) return CannotRead(*message_path, status.message());
+  const absl::Status status = DecodeGraphDef(message.wire.Slice(*graph_def), *file.model, sealed);
+  if (!status.ok()) return CannotRead(message_path, status.message());
   ChooseRoots(options, *output, file);
   return file;
+}
+
+}  // namespace
+
+absl::StatusOr<ModelFile> ReadModel(const std::string& path, const ReadOptions& options) {
+  std::error_code error;
+  const absl::StatusOr<std::string> message_path =
+      path != "-" && fs::is_directory(path, error) ? FindSavedModelFile(path) : path;
+  if (!message_path.ok()) return message_path.status();
+  const absl::StatusOr<InputFile> input = InputFile::Open(*message_path);
+  if (!input.ok()) return input.status();
+  const absl::StatusOr<Message> message = ReadMessage(*input);
+  if (!message.ok()) return message.status();
+  return FromMessage(*message, path, *message_path, input->size(), options);
+}
+
+absl::StatusOr<ModelFile> DecodeModel(const SharedBytes& content, const std::string& name,
+                                      const ReadOptions& options) {
+  const absl::StatusOr<Message> message = DecodeMessageFile(content);
+  if (!message.ok()) return CannotRead(name, message.status().message());
+  return FromMessage(*message, name, name, static_cast<int64_t>(content.view.size()), options);
 }
 
 }  // namespace grapnel

@@ -82,7 +82,11 @@ absl::Status CheckOutputPath(const ModelFile& file, const std::string& path) {
 absl::StatusOr<int64_t> WriteModel(const ModelFile& file, const std::string& path,
                                    std::vector<std::string>* notes) {
   if (absl::Status status = CheckOutputPath(file, path); !status.ok()) return status;
-  const FileForm form = *OutputForm(file, path);
+  return WriteModelAs(file, *OutputForm(file, path), path, notes);
+}
+
+absl::StatusOr<int64_t> WriteModelAs(const ModelFile& file, FileForm form, const std::string& path,
+                                     std::vector<std::string>* notes) {
   WireWriter writer;
   if (form == FileForm::kSavedModel) {
     EncodeSavedModel(*file.saved_model, *file.meta, *file.model, writer);

@@ -37,7 +37,8 @@ bool HasVariables(const Graph& graph) {
 
 absl::StatusOr<OptimizeResult> OptimizeFile(ModelFile& file, const ReadOptions& read,
                                             const std::string& checkpoint,
-                                            const OptimizeOptions& options) {
+                                            const OptimizeOptions& options,
+                                            PassObserver* observer) {
   const absl::StatusOr<FileForm> output = OutputForm(file, read.output);
   if (!output.ok()) return output.status();
   if (file.meta && !file.meta->object_graph.empty() &&
@@ -54,7 +55,7 @@ absl::StatusOr<OptimizeResult> OptimizeFile(ModelFile& file, const ReadOptions& 
     freezer = *std::move(created);
   }
   absl::StatusOr<OptimizeResult> result =
-      Optimize(*file.model, file.interface, options, freezer ? &*freezer : nullptr);
+      Optimize(*file.model, file.interface, options, freezer ? &*freezer : nullptr, observer);
   if (!result.ok() || !file.meta) return result;
 
   UpdateSignatures(options, *result, file.model->main(), *file.meta);

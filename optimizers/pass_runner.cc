@@ -10,6 +10,7 @@
 #include "analysis/roots.h"
 #include "analysis/verifier.h"
 #include "optimizers/colocation.h"
+#include "optimizers/pass_observer.h"
 #include "optimizers/result.h"
 
 namespace grapnel {
@@ -21,10 +22,11 @@ constexpr int kMaxRounds = 100;
 
 class PassRunner {
  public:
-  PassRunner(PassContext& context, absl::Span<const Pass> passes)
+  PassRunner(PassContext& context, absl::Span<const Pass> passes, PassObserver* observer)
       : context_(context),
         model_(context.model()),
         passes_(passes),
+        observer_(observer),
         settled_at_(passes.size(), -1) {
     for (const Pass& pass : passes) context.result().passes.push_back({std::string(pass.name)});
     named_nodes_ = NamedNodes(model_.main(), context.interface()).size();
@@ -58,6 +60,8 @@ class PassRunner {
           result.status == PassResult::Status::kRolledBack) {
         continue;
       }
+      if (observer_ != nullptr) observer_->PassStarts(passes_[i].name);
+      const int64_t before = changes_;
       const auto start = std::chrono::steady_clock::now();
       if (RunOne(passes_[i], result)) {
         ++changes_;
@@ -66,6 +70,7 @@ class PassRunner {
       }
       result.seconds +=
           std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+      if (observer_ != nullptr && changes_ != before) observer_->PassChanged(passes_[i].name);
     }
     return changes_ != changes;
   }
@@ -117,6 +122,7 @@ class PassRunner {
   PassContext& context_;
   Model& model_;
   absl::Span<const Pass> passes_;
+  PassObserver* observer_;
   size_t named_nodes_ = 0;
   // A pass that found nothing to do need not run again until another has changed something.
   int64_t changes_ = 0;
@@ -126,8 +132,8 @@ class PassRunner {
 
 }  // namespace
 
-void RunPasses(PassContext& context, absl::Span<const Pass> passes) {
-  PassRunner(context, passes).Run();
+void RunPasses(PassContext& context, absl::Span<const Pass> passes, PassObserver* observer) {
+  PassRunner(context, passes, observer).Run();
 }
 
 }  // namespace grapnel

@@ -71,7 +71,8 @@ bool IsEmpty(const Interface& interface) {
 }  // namespace
 
 absl::StatusOr<OptimizeResult> Optimize(Model& model, Interface interface,
-                                        const OptimizeOptions& options, Freezer* freezer) {
+                                        const OptimizeOptions& options, Freezer* freezer,
+                                        PassObserver* observer) {
   const absl::StatusOr<std::vector<Pass>> passes = SelectPasses(options);
   if (!passes.ok()) return passes.status();
   if ((options.layout == LayoutChoice::kAuto) != (options.target != nullptr)) {
@@ -119,7 +120,7 @@ absl::StatusOr<OptimizeResult> Optimize(Model& model, Interface interface,
     result.probes = std::move(probes->tensors);
     result.unprobed = std::move(probes->refusals);
     PassContext context(model, interface, options, result);
-    RunPasses(context, *passes);
+    RunPasses(context, *passes, observer);
   }
   inputs.Release();
   model.ClearJournal();

@@ -3,15 +3,17 @@
 #include <cstdint>
 
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
 #include <boost/locale/utf.hpp>
 
 namespace grapnel {
 namespace {
 
-// The C0 and C1 controls, and the marks that break a line or reverse its direction.
+// The C0 and C1 controls, and the marks that break a line or reverse its direction. XML
+// forbids the last two.
 bool SteersTheTerminal(uint32_t code) {
   return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-         (code >= 0x2066 && code <= 0x2069);
+         (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
 }
 
 }  // namespace
@@ -30,6 +32,11 @@ std::string Printable(absl::string_view text) {
     }
   }
   return result;
+}
+
+std::string EscapeMarkup(absl::string_view text) {
+  return absl::StrReplaceAll(Printable(text),
+                             {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
 }
 
 }  // namespace grapnel

@@ -10,4 +10,7 @@ namespace grapnel {
 // bytes that are not UTF-8 become escapes such as \x1b.
 std::string Printable(absl::string_view text);
 
+// The same for HTML or XML, in an element or in an attribute's double quotes.
+std::string EscapeMarkup(absl::string_view text);
+
 }  // namespace grapnel

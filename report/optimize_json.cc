@@ -24,7 +24,7 @@ Json PassAsJson(const PassResult& pass) {
           {"notes", pass.notes}};
 }
 
-Json CountsAsJson(const ModelCounts& counts, int64_t file_bytes) {
+Json CountsAsJson(const ModelCounts& counts, int64_t file_bytes, const FlopEstimate& flops) {
   return {{"nodes", counts.nodes},
           {"functions", counts.functions},
           {"convolutions", counts.convolutions},
@@ -33,6 +33,8 @@ Json CountsAsJson(const ModelCounts& counts, int64_t file_bytes) {
           {"loop_transposes", counts.loop_transposes},
           {"weight_bytes", counts.weight_bytes},
           {"file_bytes", file_bytes},
+          {"flops", flops.flops},
+          {"flops_assume_sizes", flops.assumes_sizes},
           {"ops", counts.ops}};
 }
 
@@ -62,7 +64,7 @@ Json LayoutAsJson(const LayoutFindings& layout) {
 
 }  // namespace
 
-std::string OptimizeReportAsJson(const OptimizeResult& result, FileSizes sizes) {
+std::string OptimizeReportAsJson(const OptimizeResult& result, const RunFacts& facts) {
   return JsonText({
       {"fetches", ListOf(result.interface.fetches, [](auto& fetch) { return fetch.ToString(); })},
       {"feeds", ListOf(result.interface.feeds, [](auto& feed) { return feed.tensor.ToString(); })},
@@ -70,8 +72,8 @@ std::string OptimizeReportAsJson(const OptimizeResult& result, FileSizes sizes) 
       {"converged", result.converged},
       {"rewrites", result.rewrites},
       {"last_rewrite", TextOrNull(result.last_rewrite)},
-      {"before", CountsAsJson(result.before, sizes.input)},
-      {"after", CountsAsJson(result.after, sizes.output)},
+      {"before", CountsAsJson(result.before, facts.sizes.input, facts.flops_before)},
+      {"after", CountsAsJson(result.after, facts.sizes.output, facts.flops_after)},
       {"layout", LayoutAsJson(result.layout)},
       {"repairs", result.repairs},
       {"probes", result.probes},

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
+#include "device/flops.h"
 #include "optimizers/result.h"
+#include "report/comparison.h"
 
 namespace grapnel {
 
@@ -12,11 +15,21 @@ struct FileSizes {
   int64_t output = 0;
 };
 
+// What a report tells besides the pipeline's result.
+struct RunFacts {
+  std::string input;
+  FileSizes sizes;
+  FlopEstimate flops_before;
+  FlopEstimate flops_after;
+  std::optional<Comparison> comparison;
+  std::string golden_diff;
+};
+
 // A few lines for the terminal: before and after, the passes that changed something, the repairs.
 std::string OptimizeSummary(const OptimizeResult& result, FileSizes sizes);
 // What the user should know besides: guessed fetches, undone passes. For standard error.
 std::string OptimizeRemarks(const OptimizeResult& result);
 // The file that `--report` writes.
-std::string OptimizeReportAsJson(const OptimizeResult& result, FileSizes sizes);
+std::string OptimizeReportAsJson(const OptimizeResult& result, const RunFacts& facts);
 
 }  // namespace grapnel

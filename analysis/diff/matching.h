@@ -1,0 +1,22 @@
+#pragma once
+
+// Which node or function of one listing is which of another.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/diff/listing.h"
+
+namespace grapnel {
+
+inline constexpr int kUnmatched = -1;
+
+// For each node of `a`, the index of its partner in `b`. Nodes of one name are partners. Of the
+// others, two are if they compute the same from partners, or stand in one place before partners.
+std::vector<int> MatchNodes(const ListedNodes& a, const ListedNodes& b);
+
+// New names by old ones. TensorFlow ends a function's name in a number that varies between exports.
+std::map<std::string, std::string> FindRenamedFunctions(const Listing& a, const Listing& b);
+
+}  // namespace grapnel

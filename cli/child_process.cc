@@ -1,0 +1,100 @@
+#include "cli/child_process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+
+#include "formats/file_io.h"
+
+namespace grapnel {
+namespace {
+
+std::string EndOf(const std::string& log) {
+  constexpr size_t kLength = 400;
+  const absl::StatusOr<SharedBytes> bytes = ReadFile(log);
+  if (!bytes.ok() || bytes->view.empty()) return "";
+  const absl::string_view text = absl::StripAsciiWhitespace(bytes->view);
+  return ": " + absl::StrReplaceAll(text.substr(text.size() - std::min(text.size(), kLength)),
+                                    {{"\n", " "}});
+}
+
+volatile std::sig_atomic_t running_child = 0;
+
+void PassOn(int signal) {
+  if (running_child > 0) kill(running_child, signal);
+}
+
+// A request to stop goes to the child, so that this process lives to remove its scratch files.
+int Wait(pid_t child) {
+  running_child = child;
+  const auto on_interrupt = std::signal(SIGINT, PassOn);
+  const auto on_terminate = std::signal(SIGTERM, PassOn);
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  running_child = 0;
+  std::signal(SIGINT, on_interrupt);
+  std::signal(SIGTERM, on_terminate);
+  return status;
+}
+
+}  // namespace
+
+absl::StatusOr<ScratchFolder> ScratchFolder::Create() {
+  std::error_code error;
+  const std::filesystem::path parent = std::filesystem::temp_directory_path(error);
+  if (error) return CannotWrite("$TMPDIR", error.message());
+  std::string path = std::filesystem::absolute(parent, error) / "grapnel-XXXXXX";
+  if (mkdtemp(path.data()) == nullptr) {
+    return CannotWrite(parent.string(), std::generic_category().message(errno));
+  }
+  return ScratchFolder(std::move(path));
+}
+
+ScratchFolder::ScratchFolder(std::string path) : path_(std::move(path)) {}
+
+ScratchFolder::ScratchFolder(ScratchFolder&& other) noexcept
+    : path_(std::exchange(other.path_, "")) {}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code error;
+  if (!path_.empty()) std::filesystem::remove_all(path_, error);
+}
+
+absl::StatusOr<ChildExit> RunChild(std::vector<std::string> arguments, const std::string& log) {
+  std::vector<char*> argv(arguments.size() + 1);
+  for (size_t i = 0; i < arguments.size(); ++i) argv[i] = arguments[i].data();
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, argv[0], &files, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0) {
+    return absl::NotFoundError(
+        absl::StrCat("cannot run '", arguments[0], "': ", std::generic_category().message(error)));
+  }
+  const int status = Wait(child);
+  if (WIFSIGNALED(status)) {
+    return ChildExit{false, absl::StrCat("was ended by signal ", WTERMSIG(status), EndOf(log))};
+  }
+  return ChildExit{WEXITSTATUS(status) == 0,
+                   absl::StrCat("exited with status ", WEXITSTATUS(status), EndOf(log))};
+}
+
+}  // namespace grapnel

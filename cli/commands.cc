@@ -1,0 +1,33 @@
+#include "cli/commands.h"
+
+#include <csignal>
+#include <new>
+
+namespace grapnel {
+
+std::vector<Command> AllCommands() {
+  return {
+      {"optimize", "Rewrite a model into a faster one with the same results.", DefineOptimize},
+      {"verify", "List the faults of a model, with their causes.", DefineVerify},
+      {"sort", "Write a graph with its nodes in topological order.", DefineSort},
+      {"inspect", "Show a model's inputs, outputs, loops, ops and shapes.", DefineInspect},
+      {"diff", "List what differs between two graphs, by meaning.", DefineDiff},
+      {"compare", "Run two models in TensorFlow, and compare their outputs.", DefineCompare},
+      {"passes", "List the optimization passes.", DefinePasses},
+      {"completion", "Print a completion script for a shell.", DefineCompletion},
+  };
+}
+
+int RunProgram(int argc, char** argv) {
+  // A limit on file sizes or a closed pipe then makes a write fail, and leaves no half-written
+  // file.
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    return RunCommandLine(AllCommands(), argc, argv);
+  } catch (const std::bad_alloc&) {
+    return Fail(absl::ResourceExhaustedError("out of memory"));
+  }
+}
+
+}  // namespace grapnel

@@ -1,0 +1,166 @@
+#include "report/optimize_document.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include "report/diagnostics.h"
+#include "report/prediction.h"
+
+namespace grapnel {
+namespace {
+
+using Figure = Document::Figure;
+using Section = Document::Section;
+
+std::string Whole(double value) {
+  std::string digits = absl::StrFormat("%.0f", value);
+  for (int at = static_cast<int>(digits.size()) - 3; at > 0; at -= 3) digits.insert(at, ",");
+  return digits;
+}
+
+std::string Scaled(double value, absl::string_view unit) {
+  constexpr std::array<const char*, 6> kPrefixes = {"", "k", "M", "G", "T", "P"};
+  size_t prefix = 0;
+  for (; value >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix) value /= 1000;
+  return absl::StrFormat("%.3g%s%s%s", value, prefix == 0 && unit.empty() ? "" : " ",
+                         kPrefixes[prefix], unit);
+}
+
+std::string Bytes(double value) { return Scaled(value, "B"); }
+std::string Flops(double value) { return Scaled(value, ""); }
+
+std::string Located(const std::string& node, const std::string& function) {
+  return function.empty() ? node : absl::StrCat(node, " in ", function);
+}
+
+Figure Count(const OptimizeResult& result, const char* label, int64_t ModelCounts::*count,
+             std::string (*format)(double) = Whole) {
+  return {label, static_cast<double>(result.before.*count),
+          static_cast<double>(result.after.*count), format};
+}
+
+std::vector<Figure> Headline(const OptimizeResult& result, const RunFacts& facts) {
+  return {Count(result, "Nodes", &ModelCounts::nodes),
+          {"File size", static_cast<double>(facts.sizes.input),
+           static_cast<double>(facts.sizes.output), Bytes},
+          {"Estimated FLOPs", facts.flops_before.flops, facts.flops_after.flops, Flops},
+          Count(result, "Transposes", &ModelCounts::transposes)};
+}
+
+Section BeforeAndAfter(const OptimizeResult& result, const RunFacts& facts) {
+  constexpr size_t kMaxFetches = 8;
+  std::vector<std::string> fetches;
+  for (const TensorName& fetch : result.interface.fetches) {
+    fetches.push_back(fetches.size() < kMaxFetches ? fetch.ToString() : "...");
+    if (fetches.size() > kMaxFetches) break;
+  }
+  Section section{"Before and after",
+                  absl::StrCat("Outputs: ", absl::StrJoin(fetches, ", "),
+                               ". FLOPs count a loop's body once, and every branch."),
+                  Headline(result, facts)};
+  if (facts.flops_before.assumes_sizes || facts.flops_after.assumes_sizes) {
+    section.text += " They take an open batch size for 1, and any other open size for 32.";
+  }
+  for (const Figure& figure :
+       {Count(result, "Transposes inside loops", &ModelCounts::loop_transposes),
+        Count(result, "Convolutions", &ModelCounts::convolutions),
+        Count(result, "Convolutions with channels first",
+              &ModelCounts::channels_first_convolutions),
+        Count(result, "Functions", &ModelCounts::functions),
+        Count(result, "Constants", &ModelCounts::weight_bytes, Bytes)}) {
+    if (figure.before > 0 || figure.after > 0) section.figures.push_back(figure);
+  }
+  return section;
+}
+
+Section Passes(const OptimizeResult& result) {
+  constexpr std::array<const char*, 3> kStatuses = {"unchanged", "changed", "rolled back"};
+  constexpr size_t kMaxNotes = 5;
+  Section section{.title = "Passes", .table = {{"Pass", "Status", "Rewrites", "Time", "Notes"}}};
+  for (const PassResult& pass : result.passes) {
+    std::vector<std::string> notes = pass.notes;
+    if (notes.size() > kMaxNotes) {
+      notes.resize(kMaxNotes);
+      notes.push_back(absl::StrCat("and ", pass.notes.size() - kMaxNotes, " more"));
+    }
+    if (!pass.failure.empty()) notes.insert(notes.begin(), pass.failure);
+    section.table.push_back({pass.name, kStatuses[static_cast<int>(pass.status)],
+                             Whole(static_cast<double>(pass.rewrites)),
+                             absl::StrFormat("%.1f ms", pass.seconds * 1e3),
+                             absl::StrJoin(notes, "; ")});
+  }
+  if (absl::c_all_of(result.passes, [](auto& p) { return p.notes.empty() && p.failure.empty(); })) {
+    for (std::vector<std::string>& row : section.table) row.pop_back();
+  }
+  return section;
+}
+
+Section Ops(const OptimizeResult& result) {
+  std::map<std::string, Figure> ops;
+  for (const auto& [op, count] : result.before.ops) ops[op].before = static_cast<double>(count);
+  for (const auto& [op, count] : result.after.ops) ops[op].after = static_cast<double>(count);
+  Section section{.title = "Ops", .is_detail = true};
+  for (const auto& [op, counts] : ops) {
+    section.figures.push_back({op, counts.before, counts.after, Whole});
+  }
+  absl::c_stable_sort(section.figures, [](const Figure& a, const Figure& b) {
+    return std::max(a.before, a.after) > std::max(b.before, b.after);
+  });
+  return section;
+}
+
+std::vector<Section> Layouts(const LayoutFindings& layout) {
+  Section transposes{.title = "Remaining transposes", .table = {{"Node", "Size", "Loop", "Why"}}};
+  for (const auto& entry : layout.transposes) {
+    transposes.table.push_back({Located(entry.node, entry.function),
+                                entry.bytes < 0 ? "?" : Bytes(static_cast<double>(entry.bytes)),
+                                entry.loop, entry.reason});
+  }
+  Section unconverted{.title = "Ops that kept their layout", .table = {{"Node", "Why"}}};
+  for (const auto& entry : layout.unconverted) {
+    unconverted.table.push_back({Located(entry.node, entry.function), entry.reason});
+  }
+  Section reordered{.title = "New axis order", .table = {{"Tensor", "Before", "After"}}};
+  for (const auto& entry : layout.interface) {
+    reordered.table.push_back({entry.tensor, entry.before.ToString(), entry.after.ToString()});
+  }
+  std::vector<Section> sections = {std::move(transposes), std::move(unconverted),
+                                   std::move(reordered)};
+  std::erase_if(sections, [](const Section& section) { return section.table.size() == 1; });
+  return sections;
+}
+
+}  // namespace
+
+Document OptimizeDocument(const OptimizeResult& result, const RunFacts& facts) {
+  Document document{"Grapnel: " + facts.input, Headline(result, facts)};
+  std::vector<Section>& sections = document.sections;
+  auto add_verbatim = [&](const char* title, const std::string& text) {
+    if (!text.empty()) sections.push_back({.title = title, .verbatim = text});
+  };
+  add_verbatim("Warnings", DiagnosticsAsText(result.diagnostics));
+  add_verbatim("Against the golden", facts.golden_diff);
+  if (facts.comparison) {
+    sections.push_back({.title = "In TensorFlow " + facts.comparison->tensorflow,
+                        .text = ComparisonVerdict(*facts.comparison),
+                        .table = ComparisonRows(*facts.comparison)});
+  }
+  sections.push_back(BeforeAndAfter(result, facts));
+  sections.push_back(Passes(result));
+  add_verbatim("Repairs", absl::StrJoin(result.repairs, "\n"));
+  if (result.layout.prediction) add_verbatim("Cost", PredictionAsText(*result.layout.prediction));
+  for (Section& section : Layouts(result.layout)) sections.push_back(std::move(section));
+  sections.push_back(Ops(result));
+  return document;
+}
+
+}  // namespace grapnel
