@@ -50,9 +50,6 @@ def state(source: Path, command: str) -> str:
 
 
 def passes(source: Path, commands: dict[Path, str]) -> bool:
-    if source not in commands:
-        print(f"{source}: no CMake target builds this file, so it cannot be checked")
-        return False
     verdict = CACHE / state(source, commands[source])
     if verdict.exists():
         return True
@@ -73,10 +70,14 @@ def main() -> int:
         commands[Path(entry["file"]).resolve()] = entry["command"].replace(checkout, "")
     CACHE.mkdir(parents=True, exist_ok=True)
     sources = [Path(name).resolve() for name in sys.argv[1:]]
+    for source in sources:
+        if source not in commands:  # The CUDA module is built only where CUDA is.
+            print(f"{source}: not built on this machine, so not checked")
+    sources = [source for source in sources if source in commands]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         failed = list(pool.map(lambda source: passes(source, commands), sources)).count(False)
     print(f"{len(sources) - failed} of {len(sources)} files pass")
-    return int(failed > 0)
+    return int(failed > 0 or not sources)
 
 
 if __name__ == "__main__":

@@ -28,9 +28,8 @@ def test_random_graphs_keep_their_values(tmp_path):
 def test_finds_and_reduces_a_planted_fault(tmp_path, monkeypatch):
     faulty = tmp_path / "faulty"
     swap = r"s/\x12\x04Tanh/\x12\x04Sinh/g"
-    faulty.write_text(
-        f'#!/bin/sh\n"{GRAPNEL}" "$@" || exit\n[ "$1" != optimize ] || LC_ALL=C sed -i \'{swap}\' "$4"\n'
-    )
+    corrupt = f"""[ "$1" != optimize ] || LC_ALL=C sed -i '{swap}' "$4" """
+    faulty.write_text(f'#!/bin/sh\n"{GRAPNEL}" "$@" || exit\n{corrupt}\n')
     faulty.chmod(0o755)
     monkeypatch.setenv("GRAPNEL", str(faulty))
     done = fuzz("--layout=keep", "--batch=1", "--max-faults=1", "--count=100", "--out", tmp_path)

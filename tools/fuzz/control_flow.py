@@ -59,7 +59,9 @@ def _functional(
         op = "PartitionedCall" if op == "StatefulPartitionedCall" else f"Stateless{op}"
     effects = any(function.order for function in functions)
     after = [b.scope.order] * effects
-    if "Call" not in op and not effects and b.chance(0.3):
+    # TensorFlow can mix up the frames when it lowers a function that has a v1 loop.
+    has_frame = any(node.op == "Enter" for function in functions for node in function.nodes)
+    if "Call" not in op and not effects and b.chance(0.3) and not has_frame:
         attrs["_lower_using_switch_merge"] = True
         # TensorFlow's lowering lets a result live though an input that it does not use is dead.
         after.append(b.scope.pivot)
