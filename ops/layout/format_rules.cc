@@ -143,7 +143,13 @@ bool AveragePoolingGradient(LayoutRule& rule) {
 
 bool BatchNorm(LayoutRule& rule) { return Formatted(rule, {0}); }
 
-bool BatchNormGradient(LayoutRule& rule) { return Formatted(rule, {0, 1}); }
+bool BatchNormGradient(LayoutRule& rule) {
+  if (!rule.attr("is_training").b()) {
+    rule.part().needs_channels_last =
+        "TensorFlow runs the gradient of a frozen batch norm only with channels last";
+  }
+  return Formatted(rule, {0, 1});
+}
 
 bool DepthBlocks(LayoutRule& rule) {
   if (!Formatted(rule, {0})) return false;

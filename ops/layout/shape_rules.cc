@@ -5,6 +5,7 @@
 
 #include "ops/layout/rule.h"
 #include "ops/layout/rules.h"
+#include "ops/shape_context.h"
 
 namespace grapnel::layout {
 namespace {
@@ -14,9 +15,16 @@ int LengthOf(const Shape& shape) {
   return shape.rank() == 1 && shape.dim(0) <= kMaxLayoutRank ? static_cast<int>(shape.dim(0)) : -1;
 }
 
-bool AreSameShapeVector(const LayoutRule& rule, Output a, Output b) {
-  const std::optional<Tensor>& value = rule.facts(a).value;
-  return a == b || (value && value == rule.facts(b).value);
+// Whether a Reshape to `target` gives the shape that `shape` holds. Folding leaves -1 for a size
+// that it does not know.
+bool Spells(const LayoutRule& rule, Output target, Output shape) {
+  if (target == shape) return true;
+  const std::optional<PartialInts> sizes = PartialIntsOf(rule.facts(shape));
+  const std::optional<Tensor>& value = rule.facts(target).value;
+  const std::optional<Dims> spelled = value ? value->ToInts() : std::nullopt;
+  return sizes && spelled && absl::c_equal(*sizes, *spelled, [](auto size, int64_t dim) {
+           return size.value_or(kUnknownDim) == dim;
+         });
 }
 
 // Whether `sum` sums a gradient over the axes along which an operand was broadcast, and its one
@@ -33,7 +41,7 @@ bool IsUnbroadcast(const LayoutRule& rule, Node sum) {
   const int a = LengthOf(rule.facts(axes.node.input(0)).shape);
   const int b = LengthOf(rule.facts(axes.node.input(1)).shape);
   return a >= 0 && b >= 0 && rule.facts(sum.input(0)).shape.rank() == std::max(a, b) &&
-         AreSameShapeVector(rule, reader.node.input(1), axes.node.input(axes.port));
+         Spells(rule, reader.node.input(1), axes.node.input(axes.port));
 }
 
 // The axes that two shape vectors broadcast to. A short one gains ones, which takes a constant.

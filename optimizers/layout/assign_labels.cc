@@ -82,13 +82,17 @@ class Labeller {
     }
     Drain();
     // Where no op says which axis is the channel, a transpose that moves one from end to end does.
-    for (Unit& unit : plan_.units) {
-      const Port& in = plan_.ports[unit.first_port];
-      if (unit.kind != Kind::kTranspose || in.label || unit.is_labelled || in.rank() < 3) continue;
-      if (const std::optional<Label> label = LabelThatItFlips(unit)) {
-        Take({unit.first_port, *label}, kGuess);
-        Drain();
-      }
+    std::vector<Offer> flips;
+    for (const Unit& unit : plan_.units) {
+      if (unit.kind != Kind::kTranspose || plan_.ports[unit.first_port].rank() < 3) continue;
+      if (const auto label = LabelThatItFlips(unit)) flips.push_back({unit.first_port, *label});
+    }
+    // One that swaps just two axes does not say which of them is the channel, so it goes last.
+    absl::c_stable_sort(flips, [](Offer a, Offer b) { return a.label.spatial > b.label.spatial; });
+    for (const Offer flip : flips) {
+      if (plan_.units[plan_.ports[flip.port].unit].is_labelled) continue;
+      Take(flip, kGuess);
+      Drain();
     }
   }
 

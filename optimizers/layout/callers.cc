@@ -16,8 +16,7 @@ bool IsPinnedToCpu(Node node) {
 
 bool IsPaired(const PassContext& context, const Graph& function) {
   const AttrMap& attrs = function.header().attrs;
-  return attrs.Find("api_implements") != nullptr || attrs.Find("_implements") != nullptr ||
-         attrs.Find("forward_function_name") != nullptr ||
+  return IsSwappable(attrs) || attrs.Find("forward_function_name") != nullptr ||
          attrs.Find("backward_function_name") != nullptr ||
          absl::c_any_of(context.model().header().gradients, [&](const auto& entry) {
            return entry.function == function.name() || entry.gradient == function.name();

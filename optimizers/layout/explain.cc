@@ -30,6 +30,11 @@ struct Anchor {
   Node node;
 };
 
+// Converting any other tensor costs too little to force a transpose.
+bool IsWholeImage(const Port& port) {
+  return port.label && port.form == Form::kImage && port.rank() >= port.label.block();
+}
+
 class Explainer {
  public:
   explicit Explainer(const Plan& plan) : plan_(plan) {}
@@ -45,11 +50,11 @@ class Explainer {
     for (; !queue.empty(); queue.pop_front()) {
       ForEachPort(plan_.values[queue.front()], [&](const Port& port) {
         const Unit& unit = plan_.units[port.unit];
-        if (unit.kind == Kind::kTranspose || crossed[port.unit] || !port.label) return;
+        if (unit.kind == Kind::kTranspose || crossed[port.unit] || !IsWholeImage(port)) return;
         crossed[port.unit] = true;
         for (int id = unit.first_port; id < unit.end_port; ++id) {
           const Port& other = plan_.ports[id];
-          if (other.value < 0 || !other.label || anchors_[other.value].node) continue;
+          if (other.value < 0 || !IsWholeImage(other) || anchors_[other.value].node) continue;
           anchors_[other.value] = anchors_[queue.front()];
           queue.push_back(other.value);
         }

@@ -6,6 +6,7 @@
 
 #include "ops/op_info.h"
 #include "optimizers/layout/explain.h"
+#include "optimizers/layout/lowering_hints.h"
 #include "optimizers/layout/plan.h"
 #include "optimizers/layout/predict.h"
 #include "optimizers/layout/specialize.h"
@@ -48,6 +49,7 @@ absl::Status OptimizeLayout(PassContext& context) {
   layout::Apply(context, plan);
 
   if (model.journal_size() != specialized) {
+    layout::AllowLowering(context, plan);
     specialization.MergeEqualCopies();
     context.CountRewrite("the whole model");
     return absl::OkStatus();

@@ -6,6 +6,7 @@
 
 #include <absl/algorithm/container.h>
 
+#include "analysis/call_graph.h"
 #include "graph_view/sort.h"
 #include "ops/calls.h"
 
@@ -22,25 +23,6 @@ void Retarget(Callers::Site site, const Graph& callee) {
   } else {
     graph.SetAttrs(site.node, WithCallee(site.node, site.function, callee));
   }
-}
-
-// Callers first. A recursive function, and what only it leads to, is left out.
-std::vector<Graph*> CallersFirst(const Model& model, const Callers& callers) {
-  absl::flat_hash_map<const Graph*, std::vector<Graph*>> callees;
-  absl::flat_hash_map<const Graph*, size_t> waiting;
-  std::vector<Graph*> order;
-  for (Graph* graph : model.graphs()) {
-    for (const Callers::Site& site : callers.sites(*graph))
-      callees[&site.node.graph()].push_back(graph);
-    waiting[graph] = callers.sites(*graph).size();
-    if (waiting[graph] == 0) order.push_back(graph);
-  }
-  for (size_t next = 0; next < order.size(); ++next) {
-    for (Graph* callee : callees[order[next]]) {
-      if (--waiting[callee] == 0) order.push_back(callee);
-    }
-  }
-  return order;
 }
 
 bool AreAlike(Node a, Node b) {
@@ -63,14 +45,16 @@ bool HaveEqualBodies(const Graph& a, const Graph& b) {
 
 Specialization::Specialization(PassContext& context) : context_(context) {
   Model& model = context.model();
+  if (model.functions().empty()) return;
   const Callers callers(context);
   int64_t budget = kBaseGrowth;
   for (const Graph* graph : model.graphs()) budget += graph->num_nodes();
   absl::flat_hash_map<const Graph*, std::vector<Callers::Site>> sites_in_copies;
-  for (Graph* function : CallersFirst(model, callers)) {
+  const CallGraph calls(model);
+  for (Graph* function : calls.callers_first()) {
     std::vector<Callers::Site> sites = callers.sites(*function);
     absl::c_copy(sites_in_copies[function], std::back_inserter(sites));
-    if (sites.empty() || IsPaired(context, *function)) continue;
+    if (sites.empty() || calls[*function].is_recursive || IsPaired(context, *function)) continue;
     Family& family = families_.emplace_back(Family{function});
     for (size_t i = callers.HasOtherUsers(*function) ? 0 : 1; i < sites.size(); ++i) {
       budget -= function->id_limit();
