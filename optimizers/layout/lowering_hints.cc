@@ -38,6 +38,13 @@ void AllowLowering(PassContext& context, const Plan& plan) {
   }
   if (converted.empty()) return;
   const CallGraph calls(context.model());
+  // A lowered node runs in part although an input is dead, which only a Switch can bring about.
+  absl::flat_hash_set<const Graph*> with_switches;
+  for (const Graph* graph : context.model().graphs()) {
+    if (absl::c_any_of(graph->nodes(), [](Node node) { return node.role() == Role::kSwitch; })) {
+      with_switches.insert(graph);
+    }
+  }
   const absl::Span<Graph* const> order = calls.callers_first();
   for (auto function = order.rbegin(); function != order.rend(); ++function) {
     if (!converted.contains(*function)) continue;
@@ -45,9 +52,9 @@ void AllowLowering(PassContext& context, const Plan& plan) {
       converted.insert(&user.graph());
       const std::optional<Call> call = CallOf(user);
       if (!call || call->kind == Call::Kind::kPlain || !RunsWholeFunction(user) ||
-          IsCompiled(user.attrs()) || !absl::c_all_of(call->functions, [&](Graph* f) {
-            return RunsTheSameLowered(calls, *f);
-          })) {
+          IsCompiled(user.attrs()) || with_switches.contains(&user.graph()) ||
+          !absl::c_all_of(call->functions,
+                          [&](Graph* f) { return RunsTheSameLowered(calls, *f); })) {
         continue;
       }
       user.graph().SetAttr(user, "_lower_using_switch_merge", true);
