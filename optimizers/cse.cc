@@ -10,6 +10,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 
+#include "analysis/reach.h"
 #include "graph_view/hash.h"
 #include "graph_view/sort.h"
 #include "ops/containers.h"
@@ -45,17 +46,22 @@ bool MayMerge(Node node, const CallGraph& calls) {
 // Gives the same number to nodes that compute the same, taken in topological order.
 class ValueNumbering {
  public:
-  ValueNumbering(const Graph& graph, const CallGraph& calls)
-      : calls_(calls),
+  ValueNumbering(const Graph& graph, PassContext& context)
+      : calls_(context.calls()),
         first_(graph.id_limit()),
         // Without devices, being placed with another node means nothing.
         colocation_matters_(
-            absl::c_any_of(graph.nodes(), [](Node node) { return !node.device().empty(); })) {}
+            absl::c_any_of(graph.nodes(), [](Node node) { return !node.device().empty(); })) {
+    if (graph.is_function()) return;
+    for (const Feed& feed : context.interface().feeds) {
+      if (const Node node = graph.Find(feed.tensor.node)) fed_.insert(node);
+    }
+  }
 
   // The first node that computes what this one does, which may be itself.
   Node Visit(Node node) {
     Node& first = first_[node.id()];
-    if (!MayMerge(node, calls_)) return first = node;
+    if (fed_.contains(node) || !MayMerge(node, calls_)) return first = node;
     const Sources sources = SourcesOf(node);
     uint64_t hash = MixHash(MixHash(0, node.op()), node.device());
     for (const int64_t source : sources) hash = MixHash(hash, source);
@@ -106,6 +112,7 @@ class ValueNumbering {
   const CallGraph& calls_;
   std::vector<Node> first_;  // By id.
   bool colocation_matters_;
+  NodeSet fed_;  // They look like their twins, and may have any value.
   absl::flat_hash_map<uint64_t, absl::InlinedVector<Node, 1>> by_hash_;
 };
 
@@ -135,7 +142,7 @@ void MergeInto(Rewriter& rewriter, Node twin, Node survivor) {
 
 void MergeTwins(Rewriter& rewriter) {
   const Graph& graph = rewriter.graph();
-  ValueNumbering numbering(graph, rewriter.context().calls());
+  ValueNumbering numbering(graph, rewriter.context());
   absl::flat_hash_map<Node, std::vector<Node>> twins;
   std::vector<Node> order = TopologicalOrder(graph);
   for (const Node node : order) {

@@ -95,6 +95,15 @@ TEST(Cse, AFetchedNodeSurvivesAndASecondOneReadsIt) {
   EXPECT_EQ(out["fetched_too"], "Identity(fetched)");
 }
 
+TEST(Cse, AFedNodeThatStaysIsNobodysTwin) {
+  const Optimized out(kInputs + R"(
+    fed = Unpack(a) {num: 2}
+    twin = Unpack(a) {num: 2}
+    y = Pack(fed:0, fed:1, twin:1))",
+                      {"y"}, kOnly, {"fed:1"});
+  EXPECT_EQ(out["y"], "Pack(fed, fed:1, twin:1)");
+}
+
 TEST(Cse, MergesSwitchesPortByPortAndWorksInFunctions) {
   const Optimized out(kInputs + R"(
     function g(x: float, p: bool) -> (m) {
