@@ -33,7 +33,9 @@ bool Reshape(LayoutRule& rule) {
   int i = from.rank() - 1;
   int j = to.rank() - 1;
   while (i >= 0 && j >= 0) {
-    if (from.dim(i) == to.dim(j) && (from.dim(i) > 0 || unknowns_match)) {
+    if (from.dim(i) == to.dim(j) &&
+        (from.dim(i) > 0 || unknowns_match ||
+         rule.HoldsSize(rule.node().input(1), j, rule.node().input(0), i))) {
       out[j--] = in[i--];
     } else if (from.dim(i) == 1) {
       --i;

@@ -99,13 +99,21 @@ struct LayoutPart {
 // What a LayoutFn reads and writes.
 class LayoutRule {
  public:
-  using FactsOf = absl::FunctionRef<const Facts&(Output)>;
+  // What the analyses know.
+  struct Knowledge {
+    absl::FunctionRef<const Facts&(Output)> facts;
+    absl::FunctionRef<bool(Output vector, int element, Output tensor, int axis)> holds_size;
+  };
 
-  LayoutRule(Node node, FactsOf facts_of) : node_(node), facts_of_(facts_of), parts_(1) {}
+  LayoutRule(Node node, Knowledge knowledge) : node_(node), knowledge_(knowledge), parts_(1) {}
 
   Node node() const { return node_; }
   const AttrValue& attr(absl::string_view name) const { return node_.attr(name); }
-  const Facts& facts(Output tensor) const { return facts_of_(tensor); }
+  const Facts& facts(Output tensor) const { return knowledge_.facts(tensor); }
+  // Whether an element of a shape vector is the size of an axis, although that may be unknown.
+  bool HoldsSize(Output vector, int element, Output tensor, int axis) const {
+    return knowledge_.holds_size(vector, element, tensor, axis);
+  }
   const Facts& input(int index) const { return facts(node_.input(index)); }
   const Shape& shape(int index) const { return input(index).shape; }
   const Shape& output_shape(int port = 0) const { return facts(node_.output(port)).shape; }
@@ -140,7 +148,7 @@ class LayoutRule {
 
  private:
   Node node_;
-  FactsOf facts_of_;
+  Knowledge knowledge_;
   std::vector<LayoutPart> parts_;
   bool ok_ = true;
   absl::string_view refusal_;

@@ -8,6 +8,7 @@
 #include <absl/algorithm/container.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "analysis/symbolic_sizes.h"
 #include "graph_view/sort.h"
 #include "ops/op_info.h"
 #include "optimizers/layout/pins.h"
@@ -32,7 +33,8 @@ Demand DemandFor(LayoutChoice choice) {
 
 class Describer {
  public:
-  explicit Describer(PassContext& context) : context_(context), callers_(context), pins_(context) {}
+  explicit Describer(PassContext& context)
+      : context_(context), callers_(context), pins_(context), sizes_(context.shapes()) {}
 
   Plan Run() && {
     TieLoopsAndCalls(context_, callers_, plan_);
@@ -55,7 +57,12 @@ class Describer {
     // What a Switch's name stands for is dead on one port, so no other node can take it over.
     if (node.role() == Role::kSwitch && context_.IsPinned(node)) return;
     auto facts = [&](Output tensor) -> const Facts& { return rewriter.facts(tensor); };
-    LayoutRule rule(node, facts);
+    auto holds_size = [&](Output vector, int element, Output tensor, int axis) {
+      const auto& elements = sizes_.of(vector).elements;
+      const auto& dims = sizes_.of(tensor).dims;
+      return element < elements.size() && dims && elements[element] == (*dims)[axis];
+    };
+    LayoutRule rule(node, {facts, holds_size});
     if (!describe(rule) || !rule.ok()) {
       if (!rule.refusal().empty()) plan_.obstacles[node] = rule.refusal();
       return;
@@ -182,6 +189,7 @@ class Describer {
   PassContext& context_;
   Callers callers_;
   Pins pins_;
+  SymbolicSizes sizes_;
   Plan plan_;
   absl::flat_hash_set<Node> covered_;
   absl::flat_hash_map<Output, int> value_ids_;

@@ -112,6 +112,24 @@ def test_a_transpose_of_batch_and_time_absorbs_the_change_of_layout():
     assert to_nchw(y).ops["Transpose"] == 1
 
 
+@pytest.mark.parametrize("passes", ["", "--passes prune,layout"])
+def test_frames_of_unknown_size_stay_converted_between_layers(passes):
+    y = x = image(shape=[None, None, None, None, 3])
+    for _ in range(2):
+        frames = conv(tf.reshape(y, tf.concat([[-1], tf.shape(y)[2:4], [3]], 0)))
+        sizes = tf.shape(frames)
+        y = tf.cumsum(tf.reshape(frames, [-1, tf.shape(x)[1], sizes[1], sizes[2], 3]), axis=1)
+    feeds = {x: random_array([2, 4, 6, 10, 3], np.float32, 0)}
+    assert to_nchw(y, passes, feeds=feeds).ops["Transpose"] == 2
+
+
+def test_a_reshape_that_swaps_two_unknown_sizes_is_a_boundary():
+    x = image(shape=[2, None, None, 3])
+    y = conv(x)
+    y = conv(tf.reshape(y, [2, tf.shape(y)[2], tf.shape(y)[1], 3]))
+    assert to_nchw(y, feeds={x: random_array([2, 6, 10, 3], np.float32, 0)}).ops["Transpose"] == 4
+
+
 @pytest.mark.parametrize("shape", [(None, 6, 10, 1), (None, None, None, 1), (None, 1, 1, 1)])
 def test_moving_an_axis_of_size_one_takes_no_transpose(shape):
     y = tf.nn.conv2d(image(shape=shape), random_array([3, 3, 1, 1], np.float32, 0), 1, "SAME")
