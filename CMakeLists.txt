@@ -1,6 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
 
 find_program(CMAKE_CXX_COMPILER_LAUNCHER ccache)
+if(SKBUILD AND CMAKE_CXX_COMPILER_LAUNCHER)
+  # pip builds in a folder of its own. With relative paths, ccache finds a checkout's objects.
+  list(PREPEND CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} CCACHE_NOHASHDIR=1)
+endif()
 project(grapnel VERSION 0.1.0 LANGUAGES CXX)
 
 option(GRAPNEL_BUILD_TESTS "Build the C++ tests and benchmarks" ON)
@@ -60,6 +64,18 @@ target_compile_definitions(grapnel_cli PRIVATE GRAPNEL_VERSION="${PROJECT_VERSIO
 
 add_executable(grapnel cli/main.cc)
 target_link_libraries(grapnel PRIVATE grapnel_cli)
+
+# include/grapnel/grapnel.h is the one public header.
+add_library(grapnel_api OBJECT api/grapnel.cc)
+target_include_directories(grapnel_api PUBLIC include)
+target_link_libraries(grapnel_api PRIVATE grapnel_cli)
+target_compile_definitions(grapnel_api PRIVATE GRAPNEL_VERSION="${PROJECT_VERSION}")
+target_compile_options(grapnel_api PRIVATE ${GRAPNEL_WARNINGS})
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+else()
+  include(cmake/install.cmake)
+endif()
 
 if(GRAPNEL_BUILD_TESTS)
   enable_testing()

@@ -13,6 +13,8 @@ std::vector<Command> AllCommands() {
       {"inspect", "Show a model's inputs, outputs, loops, ops and shapes.", DefineInspect},
       {"diff", "List what differs between two graphs, by meaning.", DefineDiff},
       {"compare", "Run two models in TensorFlow, and compare their outputs.", DefineCompare},
+      {"draw", "Draw a graph as DOT or SVG.", DefineDraw},
+      {"transform", "Run a command line of TensorFlow's transform_graph.", DefineTransform},
       {"passes", "List the optimization passes.", DefinePasses},
       {"completion", "Print a completion script for a shell.", DefineCompletion},
   };

@@ -130,7 +130,7 @@ std::string DiffAsText(const Diff& diff, bool all) {
   std::map<Place, Group> groups = Grouped(diff, 2);
   const bool is_cut = !all && diff.differences.size() > kLineBudget;
   // Fewer and larger groups, until they are an aid and not half of the lines.
-  if (groups.size() > std::max<size_t>(8, std::min(diff.differences.size(), kLineBudget) / 4)) {
+  if (groups.size() > std::max<size_t>(2, std::min(diff.differences.size(), kLineBudget) / 4)) {
     groups = Grouped(diff, 1);
   }
   const size_t share = is_cut ? std::max<size_t>(3, kLineBudget / groups.size()) : SIZE_MAX;
