@@ -15,6 +15,7 @@ std::vector<Command> AllCommands() {
       {"compare", "Run two models in TensorFlow, and compare their outputs.", DefineCompare},
       {"draw", "Draw a graph as DOT or SVG.", DefineDraw},
       {"transform", "Run a command line of TensorFlow's transform_graph.", DefineTransform},
+      {"calibrate", "Time a model's convolutions on this GPU, for --target.", DefineCalibrate},
       {"passes", "List the optimization passes.", DefinePasses},
       {"completion", "Print a completion script for a shell.", DefineCompletion},
   };

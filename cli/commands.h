@@ -29,6 +29,8 @@ std::function<ExitCode()> DefineDraw(Flags& flags);
 
 std::function<ExitCode()> DefineTransform(Flags& flags);
 
+std::function<ExitCode()> DefineCalibrate(Flags& flags);
+
 std::function<ExitCode()> DefinePasses(Flags& flags);
 
 std::function<ExitCode()> DefineCompletion(Flags& flags);

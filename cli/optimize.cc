@@ -104,6 +104,9 @@ class Run {
           (report != "-" && SameFile(report, input_.path))) {
         status.Update(CannotWrite(report, "the report would replace the model"));
       }
+      if (report != "-" && SameFile(report, flags_.rewrite.target)) {
+        status.Update(CannotWrite(report, "the report would replace the profile"));
+      }
       status.Update(CheckWritable(report));
     }
     return status;

@@ -1,16 +1,19 @@
 #include "cli/rewrite_flags.h"
 
+#include <memory>
 #include <utility>
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 
+#include "device/target_file.h"
 #include "optimizers/parse_value.h"
 
 namespace grapnel {
 namespace {
 
 LayoutChoice LayoutNamed(const std::string& name) {
+  if (name == "auto") return LayoutChoice::kAuto;
   if (name == "nchw") return LayoutChoice::kChannelsFirst;
   return name == "nhwc" ? LayoutChoice::kChannelsLast : LayoutChoice::kKeep;
 }
@@ -54,8 +57,11 @@ absl::Status BindingFlags::AddTo(OptimizeOptions& options) const {
 void RewriteFlags::Define(Flags& flags) {
   input.DefineInterface(flags);
   bindings.Define(flags, "Turn a tensor into a constant.", "Fix the shape of an input.");
-  flags.Choice("--layout", layout, {"keep", "nchw", "nhwc"},
+  flags.Choice("--layout", layout, {"keep", "nchw", "nhwc", "auto"},
                "The data format of convolutions and their like. The default is keep.");
+  flags.Text("--target", "NAME_OR_FILE", target,
+             "What --layout auto chooses for: cpu, pascal, volta, turing, ampere, hopper, or a "
+             "profile from 'grapnel calibrate'.");
   flags.Choice("--io-layout", io_layout, {"nchw", "nhwc"},
                "Change the axis order of the image inputs and outputs themselves.");
   flags.Switch("--freeze", input.read.freeze, "Turn variables into constants.");
@@ -85,6 +91,12 @@ absl::StatusOr<OptimizeOptions> RewriteFlags::Options() const {
   OptimizeOptions result = options;
   if (absl::Status status = bindings.AddTo(result); !status.ok()) return status;
   result.layout = LayoutNamed(layout);
+  if (!target.empty()) {
+    absl::StatusOr<Target> loaded = LoadTarget(target);
+    if (!loaded.ok()) return loaded.status();
+    result.target = std::make_shared<Target>(*std::move(loaded));
+    if (layout.empty()) result.layout = LayoutChoice::kAuto;
+  }
   result.io_layout = LayoutNamed(io_layout);
   if (!passes.empty()) {
     result.passes = passes;

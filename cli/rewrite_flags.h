@@ -29,6 +29,7 @@ struct RewriteFlags {
   std::string checkpoint;
   BindingFlags bindings;
   std::string layout;
+  std::string target;
   std::string io_layout;
   std::vector<std::string> passes;
   std::optional<int64_t> max_fold_bytes;

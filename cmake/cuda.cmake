@@ -40,4 +40,4 @@ target_link_libraries(grapnel_cuda PUBLIC CUDA::cudart ${CUDNN_LIBRARY} absl::st
 target_link_options(grapnel_cuda PRIVATE LINKER:--no-undefined)
 target_compile_options(grapnel_cuda PRIVATE ${GRAPNEL_WARNINGS})
 set_target_properties(grapnel_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS grapnel_cuda LIBRARY DESTINATION lib/grapnel)
+install(TARGETS grapnel_cuda LIBRARY DESTINATION lib/grapnel OPTIONAL)

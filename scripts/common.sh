@@ -50,7 +50,8 @@ build() {
   step "Building"
   local generator=(-G Ninja)
   [[ ! -f build/CMakeCache.txt ]] || generator=()
-  cmake -S . -B build "${generator[@]}" -DCMAKE_BUILD_TYPE=Release --log-level=WARNING
+  cmake -S . -B build "${generator[@]}" -DCMAKE_BUILD_TYPE=Release --log-level=WARNING \
+    -DGRAPNEL_CUDA="${GRAPNEL_CUDA:-AUTO}"
   cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${@:-all}"
 }
 
