@@ -35,6 +35,12 @@ std::string Label(Output tensor) {
   return tensor.port >= kFirstSpelledPort ? tensor.Spelling() : TensorName::Of(tensor).ToString();
 }
 
+// What the file says of a tensor whose rank cannot be inferred, as after a custom op or a restore.
+Shape RecordedShape(Output tensor, const Facts& facts) {
+  const std::vector<Shape>& recorded = tensor.node.attr("_output_shapes").list().shapes;
+  return !facts.shape.has_rank() && tensor.port < recorded.size() ? recorded[tensor.port] : Shape();
+}
+
 // In row-major order.
 std::optional<PartialInts> KnownInts(const Facts& facts) {
   if (facts.partial) return *facts.partial;
@@ -57,6 +63,15 @@ JsonObject ShapesAsJson(const Graph& graph, Shapes& shapes) {
   JsonObject object;
   for (const Output tensor : TensorsOf(graph)) {
     object.emplace_back(Label(tensor), ShapeAsJson(shapes.of(tensor).shape));
+  }
+  return object;
+}
+
+JsonObject RecordedShapesAsJson(const Graph& graph, Shapes& shapes) {
+  JsonObject object;
+  for (const Output tensor : TensorsOf(graph)) {
+    const Shape recorded = RecordedShape(tensor, shapes.of(tensor));
+    if (recorded.has_rank()) object.emplace_back(Label(tensor), ShapeAsJson(recorded));
   }
   return object;
 }
@@ -88,8 +103,11 @@ std::string ShapesAsText(const Model& model, Shapes& shapes) {
     std::vector<std::vector<std::string>> rows;
     for (const Output tensor : TensorsOf(*graph)) {
       const Facts& facts = shapes.of(tensor);
-      rows.push_back(
-          {Label(tensor), TypeAndShape(tensor.type(), facts.shape) + ValueAsText(facts)});
+      std::string line = TypeAndShape(tensor.type(), facts.shape) + ValueAsText(facts);
+      if (const Shape recorded = RecordedShape(tensor, facts); recorded.has_rank()) {
+        absl::StrAppend(&line, ", recorded as ", recorded.ToString());
+      }
+      rows.push_back({Label(tensor), std::move(line)});
     }
     absl::StrAppend(&text,
                     graph->is_function() ? "\nShapes in " + Printable(graph->name()) : "Shapes",
@@ -105,6 +123,7 @@ void AddShapesToJson(const Model& model, Shapes& shapes, Json& json) {
   }
   json["shapes"] = ShapesAsJson(model.main(), shapes);
   json["values"] = ValuesAsJson(model.main(), shapes);
+  json["recorded_shapes"] = RecordedShapesAsJson(model.main(), shapes);
   json["function_shapes"] = std::move(functions);
 }
 

@@ -13,7 +13,7 @@ std::string TypeAndShape(DataType type, const Shape& shape);
 
 // Every tensor, with the elements of the small integer ones as far as they are known.
 std::string ShapesAsText(const Model& model, Shapes& shapes);
-// Adds "shapes" and "values" for the main graph, and "function_shapes".
+// Adds "shapes", "values" and "recorded_shapes" for the main graph, and "function_shapes".
 void AddShapesToJson(const Model& model, Shapes& shapes, Json& json);
 
 }  // namespace grapnel

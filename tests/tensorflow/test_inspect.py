@@ -50,6 +50,14 @@ def test_shapes_and_values(model):
     assert "int32[2] = [?,5]" in grapnel("inspect", model, "--shapes").stdout
 
 
+def test_a_recorded_shape_is_shown_apart_from_the_inferred_ones(tmp_path):
+    tf.py_func(lambda: 0.0, [], tf.float32, name="y").set_shape([2, 3])
+    path = save_graph(tf.get_default_graph().as_graph_def(add_shapes=True), tmp_path / "graph.pb")
+    listing = grapnel_json("inspect", path, "--shapes")
+    assert (listing["shapes"], listing["recorded_shapes"]) == ({"y:0": None}, {"y:0": [2, 3]})
+    assert "float32[...], recorded as [2,3]" in grapnel("inspect", path, "--shapes").stdout
+
+
 def test_a_hostile_name_stays_text(tmp_path):
     graph = tf.GraphDef()
     graph.node.add(name='a\x1b[2J\n"', op="Placeholder").attr["dtype"].type = 1
