@@ -92,9 +92,17 @@ void FactFlow::Watch(int cell, Node reader) { watchers_[cell].push_back(TaskOf(r
 
 void FactFlow::ForgetValue(int slot) { slots_[slot].keeps_shape_only = true; }
 
-void FactFlow::Widen(int cell, const Facts& facts) {
-  Store(cell, reached(cell) ? Join(slots_[cell].facts, facts) : facts);
+void FactFlow::Declare(int cell, Shape shape) {
+  if (cell != kNoSlot && shape.has_rank()) declared_[cell] = {std::move(shape)};
 }
+
+Facts FactFlow::Widened(int cell, const Facts& facts) const {
+  const auto declared = facts.shape.has_rank() ? declared_.end() : declared_.find(cell);
+  const Facts& incoming = declared == declared_.end() ? facts : declared->second;
+  return reached(cell) ? Join(slots_[cell].facts, incoming) : incoming;
+}
+
+void FactFlow::Widen(int cell, const Facts& facts) { Store(cell, Widened(cell, facts)); }
 
 void FactFlow::Store(int slot, Facts facts) {
   if (!StoreOne(slot, std::move(facts)) || slots_[slot].first_link < 0) return;
@@ -104,9 +112,7 @@ void FactFlow::Store(int slot, Facts facts) {
     changed.pop_back();
     for (int link = from.first_link; link >= 0; link = links_[link].next) {
       const int to = links_[link].to;
-      if (StoreOne(to, reached(to) ? Join(slots_[to].facts, from.facts) : from.facts)) {
-        changed.push_back(to);
-      }
+      if (StoreOne(to, Widened(to, from.facts))) changed.push_back(to);
     }
   }
 }

@@ -58,6 +58,9 @@ class FactFlow {
   void Watch(int cell, Node reader);  // The node is computed again when the cell widens.
   void ForgetValue(int slot);         // It keeps its shape and nothing else.
 
+  // Whatever flows into the cell without even a rank is taken to have this shape.
+  void Declare(int cell, Shape shape);
+
   // Also during and after Solve.
   void Widen(int cell, const Facts& facts);
 
@@ -89,6 +92,7 @@ class FactFlow {
   int TaskOf(Node node) const;
   int TaskOf(int graph, Node node) const;
   int SlotOf(int task, int port) const;
+  Facts Widened(int cell, const Facts& facts) const;
   void Store(int slot, Facts facts);
   bool StoreOne(int slot, Facts facts);
   void WakeReaders(const Slot& slot, int port, bool is_first);
@@ -104,6 +108,7 @@ class FactFlow {
   std::vector<Slot> slots_;
   std::vector<Link> links_;
   absl::flat_hash_map<int, std::vector<int>> watchers_;
+  absl::flat_hash_map<int, Facts> declared_;
 
   Queue queue_;
   Queue wide_queue_;  // Nodes with many inputs wait until the others have settled.

@@ -73,7 +73,7 @@ class FunctionLinker {
     }
     const std::vector<Graph*> functions = model_.functions();
     if (functions.empty()) return {};
-    for (const Graph* function : functions) NoteHiddenUses(*function);
+    for (const Graph* function : functions) Prepare(*function);
     for (const Node node : flow_.nodes()) LinkUses(node);
 
     for (const auto& [key, twins] : twins_) {
@@ -103,10 +103,12 @@ class FunctionLinker {
     open_.insert(names.begin(), names.end());
   }
 
-  void NoteHiddenUses(const Graph& function) {
+  void Prepare(const Graph& function) {
     Open(FunctionsUsedBy(function.header().attrs));
-    for (const Node argument : function.header().args) {
-      if (flow_.Knows(argument)) flow_.MakeCells(argument);
+    const FunctionHeader& header = function.header();
+    for (int i = 0; i < header.args.size() && !function.is_opaque(); ++i) {
+      flow_.MakeCells(header.args[i]);
+      flow_.Declare(flow_.SlotOf(header.args[i].output()), DeclaredFacts(header, i).shape);
     }
     if (!ApiOf(function).empty()) twins_[TwinKeyOf(function)].push_back(&function);
     if (!function.is_opaque()) return;

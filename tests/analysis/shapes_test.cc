@@ -186,6 +186,24 @@ TEST(Shapes, OpenFunctionsGetOnlyWhatTheyDeclare) {
   EXPECT_FALSE(shapes.of(x).value);
 }
 
+TEST(Shapes, ADeclarationStandsInOnlyForACallerOfWhichNothingIsKnown) {
+  const auto argument_for = [](absl::string_view passed) {
+    Inferred g(absl::Substitute(R"(
+      function f(x: float) -> (x) {
+      }
+      any = Placeholder() {dtype: float}
+      some = Placeholder() {dtype: float, shape: [-1, 3]}
+      y = f($0)
+    )",
+                                passed));
+    const Output x = g.tensor("f.x");
+    x.node.graph().SetAttr(x.node, "_output_shapes", AttrValue::Shapes({{2, 3}}));
+    return Shapes(g.model(), {}).of(x).shape.ToString();
+  };
+  EXPECT_EQ(argument_for("any"), "[2,3]");
+  EXPECT_EQ(argument_for("some"), "[-1,3]");
+}
+
 TEST(Shapes, ACallMayRunAnyTwin) {
   Inferred g(R"(
     x = float[2, 3](1)

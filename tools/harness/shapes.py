@@ -144,6 +144,9 @@ def against_runs(
         session.run(list(fetch), dict(feeds), options, metadata)
         for name, shape in _traced_shapes(metadata):
             inlined = re.fullmatch(r".*/(?:body|cond|then|else|branch\d+)/_\d+/(.*)", name)
+            # TensorFlow optimizes a function that it does not inline, which reuses names and ports.
+            if not inlined and name not in ours["shapes"]:
+                continue
             claims = namesakes.get(inlined[1] if inlined else name, [])
             if claims:
                 seen.add(name)
