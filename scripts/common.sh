@@ -83,6 +83,9 @@ make_venv() {
       'import sys; print(sys.executable)')
   fi
   "$python" -m venv --clear .venv
-  .venv/bin/pip install --quiet --disable-pip-version-check -r tools/requirements.txt
+  local install=(.venv/bin/pip install --quiet --disable-pip-version-check)
+  # tf-keras asks for the GPU build of TensorFlow, which would overwrite tensorflow-cpu.
+  "${install[@]}" -r <(grep -v '^tf-keras' tools/requirements.txt)
+  "${install[@]}" --no-deps -r tools/requirements.txt
   cp tools/requirements.txt .venv/
 }
