@@ -69,7 +69,9 @@ def measure(first: Any, second: Any, tolerance: float | None) -> dict[str, Any]:
     error = min(float(np.abs(a - b).max(initial=0)), sys.float_info.max)
     relative = error and error / float(max(np.abs(a).max(), np.abs(b).max()))
     figures = {"max_error": error, "relative_error": relative, "tolerance": limit}
-    return outcome(**figures, agrees=relative <= limit, has_numbers=bool(a.size or not finite.size))
+    return outcome(
+        "", **figures, agrees=relative <= limit, has_numbers=bool(a.size or not finite.size)
+    )
 
 
 def latencies(plan: Any, feeds: dict[str, Any], notes: list[str]) -> list[float]:

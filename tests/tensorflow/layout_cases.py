@@ -102,7 +102,7 @@ def convolution(op, at):
     run = getattr(raw, op)
     results = [run(input=at.image(), filter=at.filter(), **at.window())]
     if op == "Conv2D":
-        pads = sum(at.per_axis([0, 0], h=[1, 2], w=[0, 3]), [])
+        pads = [n for pair in at.per_axis([0, 0], h=[1, 2], w=[0, 3]) for n in pair]
         window = at.window(padding="EXPLICIT", explicit_paddings=pads, strides=[1] * 4)
         dilations = at.per_axis(1, h=2, w=3)
         results.append(run(input=at.image(), filter=at.filter(), dilations=dilations, **window))

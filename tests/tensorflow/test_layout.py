@@ -192,7 +192,7 @@ def test_io_layout_changes_images_and_nothing_else():
     flags = ["--layout=nchw", "--io-layout=nchw", "--fetch", ",".join(fetch)]
     result = optimize(graph, flags)
     changed = {e["tensor"]: e["after"] for e in result.report["layout"]["interface"]}
-    assert changed == dict.fromkeys(["x:0", *fetch[:2]], [-1, 3, 6, 10])
+    assert changed == {name: [-1, 3, 6, 10] for name in ["x:0", *fetch[:2]]}
     assert optimize(result.graph_def, flags).content == result.content
 
     value = random_array([2, 6, 10, 3], np.float32, 0)
