@@ -85,6 +85,12 @@ bool IsExactlyCommutative(Node node) {
   return node.signature()->is_commutative || node.op() == "Add";
 }
 
+bool RepeatsOneInput(Node node) {
+  return node.num_inputs() > 1 && node.input(0) == node.input(1) &&
+         IsOneOf(node.op(), {"Add", "AddV2", "AddN", "Pack"}) &&
+         absl::c_all_of(node.inputs(), [&](Output input) { return input == node.input(0); });
+}
+
 bool CopiesInput(Node node) { return node.op() == "Snapshot"; }
 
 bool MayBeOverwritten(Output tensor) {

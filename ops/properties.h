@@ -13,6 +13,10 @@ namespace grapnel {
 // Whether swapping the node's two inputs leaves every bit of the result, NaN payloads aside.
 bool IsExactlyCommutative(Node node);
 
+// Whether the node sums or stacks copies of one tensor. TensorFlow 2.19's own optimizer rewrites
+// that with a new constant, which it ties to port 0 of a Switch even if the node reads port 1.
+bool RepeatsOneInput(Node node);
+
 // Whether a node that forwards its input gives it a buffer of its own.
 bool CopiesInput(Node node);
 // Whether a reader writes into the tensor's buffer, so that no other tensor may share it.

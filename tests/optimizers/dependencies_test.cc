@@ -163,6 +163,17 @@ TEST(Dependencies, FreesAConstantWhoseReadersAreInTheBranchAnyway) {
   EXPECT_EQ(out["t"], "absent");
 }
 
+TEST(Dependencies, ASumOfCopiesNeverReadsTheTruePortItself) {
+  const Optimized out(kCond + R"(
+    a = Identity(sx:1)
+    b = Identity(sx:1)
+    sum = AddV2(a, b)
+    y = Merge(sx:0, sum))",
+                      {"y"});
+  EXPECT_EQ(out.node("sum").input(0), out.node("sum").input(1));
+  EXPECT_EQ(Describe(out.node("sum").input(0).node), "Identity(sx:1)");
+}
+
 TEST(Dependencies, DoesNotMoveAGuardOntoAMerge) {
   const Optimized out(kCond + R"(
     a = Identity(x, ^t)

@@ -176,6 +176,16 @@ def test_an_invariant_that_would_fail_stays_in_a_loop_of_no_trips(functional):
     assert check(y, feeds=[{n: 0}, {n: 3}]).loop_ops["FloorDiv"] == 1
 
 
+def test_a_doubling_loop_survives_tensorflows_own_optimizer():
+    x, _, n = inputs()
+    _, y = tf.while_loop(lambda i, _: i < n, lambda i, a: (i + 1, a + a), [0, x])
+    out = check(y, feeds={n: 3}, stable=True)
+    config = tf.ConfigProto(operation_timeout_in_ms=10_000)
+    with tf.Graph().as_default(), tf.Session(config=config) as session:
+        tf.import_graph_def(out.graph_def, name="")
+        assert (session.run(y.name, {"x:0": np.ones([2, 2]), "n:0": 3}) == 8).all()
+
+
 def test_strip_debug_removes_an_assertion_with_its_cond():
     x, _, _ = inputs()
     with tf.control_dependencies([tf.assert_less(x, 1e9)]):
