@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -74,7 +75,8 @@ ScratchFolder::~ScratchFolder() {
   if (!path_.empty()) std::filesystem::remove_all(path_, error);
 }
 
-absl::StatusOr<ChildExit> RunChild(std::vector<std::string> arguments, const std::string& log) {
+absl::StatusOr<ChildExit> RunChild(std::vector<std::string> arguments, const std::string& log,
+                                   int cpu_seconds) {
   std::vector<char*> argv(arguments.size() + 1);
   for (size_t i = 0; i < arguments.size(); ++i) argv[i] = arguments[i].data();
   posix_spawn_file_actions_t files;
@@ -89,7 +91,12 @@ absl::StatusOr<ChildExit> RunChild(std::vector<std::string> arguments, const std
     return absl::NotFoundError(
         absl::StrCat("cannot run '", arguments[0], "': ", std::generic_category().message(error)));
   }
+  const rlimit limit = {static_cast<rlim_t>(cpu_seconds), static_cast<rlim_t>(cpu_seconds)};
+  if (cpu_seconds > 0) prlimit(child, RLIMIT_CPU, &limit, nullptr);
   const int status = Wait(child);
+  if (cpu_seconds > 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
+    return ChildExit{false, absl::StrCat("ran out of memory or of its ", cpu_seconds, " seconds")};
+  }
   if (WIFSIGNALED(status)) {
     return ChildExit{false, absl::StrCat("was ended by signal ", WTERMSIG(status), EndOf(log))};
   }

@@ -29,7 +29,8 @@ struct ChildExit {
 };
 
 // Runs a program from the PATH, without a shell, and with all that it prints sent to the file
-// `log`. Fails if it cannot be started.
-absl::StatusOr<ChildExit> RunChild(std::vector<std::string> arguments, const std::string& log);
+// `log`. Fails if it cannot be started. With `cpu_seconds`, it is ended once it has used them.
+absl::StatusOr<ChildExit> RunChild(std::vector<std::string> arguments, const std::string& log,
+                                   int cpu_seconds = 0);
 
 }  // namespace grapnel

@@ -21,6 +21,7 @@ namespace {
 // Past these, Graphviz takes many minutes.
 constexpr size_t kMaxSvgBoxes = 2500;
 constexpr size_t kMaxSvgArrows = 6000;
+constexpr int kGraphvizSeconds = 60;
 
 struct DrawFlags {
   InputFlags input;
@@ -81,13 +82,15 @@ absl::Status WriteSvg(const Picture& picture, const std::string& path) {
   }
   ShowProgress("running Graphviz", /*is_slow=*/true);
   const absl::StatusOr<ChildExit> dot =
-      RunChild({"dot", "-Tsvg", "-o", *folder / "out.svg", *folder / "in.dot"}, *folder / "log");
+      RunChild({"dot", "-Tsvg", "-o", *folder / "out.svg", *folder / "in.dot"}, *folder / "log",
+               kGraphvizSeconds);
   if (!dot.ok()) {
     return absl::NotFoundError(absl::StrCat(
         dot.status().message(),
         ". SVG needs Graphviz: run 'apt-get install graphviz', or write a .dot file."));
   }
-  if (!dot->succeeded) return CannotWrite(path, "Graphviz " + dot->description);
+  if (!dot->succeeded)
+    return CannotWrite(path, "Graphviz " + dot->description + ". --around NODE draws less.");
   const absl::StatusOr<SharedBytes> svg = ReadFile(*folder / "out.svg");
   ClearProgress();
   return svg.ok() ? WriteFile(path, {svg->view}) : svg.status();

@@ -1,4 +1,7 @@
+#include <algorithm>
 #include <array>
+#include <cstdint>
+#include <cstdlib>
 #include <string>
 #include <utility>
 #include <vector>
@@ -74,6 +77,25 @@ std::string Legend(const Picture& picture) {
                       "</tr></table>>;\n");
 }
 
+// Graphviz adds a hidden box wherever an arrow passes a row, and takes minutes over a few thousand.
+bool HasManyLongArrows(const Picture& picture) {
+  constexpr int64_t kMaxPassedRows = 3000;
+  std::vector<int64_t> rows(picture.boxes.size());
+  std::vector<bool> is_read(picture.boxes.size());
+  int64_t passed = 0;
+  for (const Arrow& arrow : picture.arrows) {
+    if (arrow.kind == Arrow::Kind::kBack) continue;
+    rows[arrow.to] = std::max(rows[arrow.to], rows[arrow.from] + 1);
+  }
+  for (const Arrow& arrow : picture.arrows) {
+    // A box without inputs sits just above its first reader.
+    if (rows[arrow.from] == 0 && !is_read[arrow.from]) rows[arrow.from] = rows[arrow.to] - 1;
+    is_read[arrow.from] = true;
+    passed += std::max<int64_t>(std::abs(rows[arrow.to] - rows[arrow.from]) - 1, 0);
+  }
+  return passed > kMaxPassedRows;
+}
+
 void AppendGroups(const Picture& picture, std::string& dot) {
   std::vector<std::string> contents(picture.groups.size());
   for (size_t i = 0; i < picture.boxes.size(); ++i) {
@@ -114,6 +136,7 @@ std::string AsDot(const Picture& picture) {
         height=0.3, margin="0.1,0.04"];
   edge [fontname="Helvetica", fontsize=8, color="#4a5563", arrowsize=0.7];
 )";
+  if (HasManyLongArrows(picture)) dot += "  graph [splines=line, nslimit=0.05, mclimit=0.1];\n";
   AppendGroups(picture, dot);
   for (const Arrow& arrow : picture.arrows) {
     std::string style = kArrowStyles[static_cast<int>(arrow.kind)];

@@ -137,6 +137,7 @@ class Painter {
     const int64_t depth = options_.depth ? *options_.depth : LegibleDepth();
     AddBoxes(depth);
     for (const Item& item : items_) AddArrowsTo(item);
+    DropCrowdedControls();
     return std::move(picture_);
   }
 
@@ -291,6 +292,22 @@ class Painter {
       if (first == first_item_.end()) continue;
       Connect({item.box, items_[first->second].box, Arrow::Kind::kCall});
       if (Is(node, Trait::kWhile)) picture_.groups[function_groups_[function]].is_loop = true;
+    }
+  }
+
+  // A frozen function has a NoOp that waits for every weight. Its arrows would bury the picture.
+  void DropCrowdedControls() {
+    constexpr int kMaxControls = 12;
+    std::vector<int> controls(picture_.boxes.size());
+    for (const Arrow& arrow : picture_.arrows) {
+      if (arrow.kind == Arrow::Kind::kControl) ++controls[arrow.to];
+    }
+    std::erase_if(picture_.arrows, [&](const Arrow& arrow) {
+      return arrow.kind == Arrow::Kind::kControl && controls[arrow.to] > kMaxControls;
+    });
+    for (size_t i = 0; i < controls.size(); ++i) {
+      if (controls[i] <= kMaxControls) continue;
+      absl::StrAppend(&picture_.boxes[i].detail, ", after ", controls[i], " control edges");
     }
   }
 

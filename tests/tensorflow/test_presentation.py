@@ -98,6 +98,17 @@ def test_draws_a_large_graph_in_scopes_or_in_part(tmp_path):
     )
 
 
+@pytest.mark.parametrize(("edge", "arrows"), [("^", 149), ("", 299)])
+def test_long_edges_do_not_stall_graphviz(edge, arrows, tmp_path):
+    graph = tf.GraphDef()
+    for i in range(150):
+        graph.node.add(name=f"n{i}", op="Custom", input=[f"n{i - 1}"] if i else [])
+    graph.node.add(name="last", op="Custom", input=[edge + node.name for node in graph.node])
+    dot = grapnel("draw", save_graph(graph, tmp_path / "fan.pb"), "-o", "-").stdout
+    assert dot.count(" -> ") == arrows
+    assert ("after 150 control edges" if edge else "splines=line") in dot
+
+
 @pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
 def test_colour_is_for_terminals(no_color, coloured):
     assert "\x1b" not in grapnel("verify", CYCLE, status=1).stdout
