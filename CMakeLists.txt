@@ -22,6 +22,10 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(GRAPNEL_WARNINGS -Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC 12 reports these inside absl::InlinedVector and std::string, wrongly.
+  list(APPEND GRAPNEL_WARNINGS -Wno-maybe-uninitialized -Wno-uninitialized -Wno-restrict)
+endif()
 # A fused multiply-add rounds differently, and the output's bytes must not depend on the machine.
 add_compile_options(-ffp-contract=off)
 
