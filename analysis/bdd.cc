@@ -48,8 +48,8 @@ Bdd::Id Bdd::Select(Id test, Id then, Id otherwise, int depth) {
   if (const auto known = selected_.find(key); known != selected_.end()) return known->second;
   if (!Spend(depth)) return kOverBudget;
 
-  const int top = std::max(
-      {branches_[test].variable, branches_[then].variable, branches_[otherwise].variable});
+  const int top =
+      std::max({branches_[test].variable, branches_[then].variable, branches_[otherwise].variable});
   const auto half = [&](Id Branch::*side) {
     const auto of = [&](Id id) { return branches_[id].variable == top ? branches_[id].*side : id; };
     return Select(of(test), of(then), of(otherwise), depth + 1);

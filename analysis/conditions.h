@@ -12,7 +12,8 @@
 
 namespace grapnel {
 
-// A Boolean function of atoms. Two that one Conditions made are equal exactly if they mean the same.
+// A Boolean function of atoms. Two that one Conditions made are equal exactly if they mean the
+// same.
 struct Condition {
   Bdd::Id id = Bdd::kTrue;
 
@@ -58,7 +59,9 @@ class Conditions {
   Condition Given(Condition condition, Condition atom, bool value);
 
   // True only if it is certain.
-  bool Implies(Condition a, Condition b) { return bdd_.IfThenElse(a.id, b.id, Bdd::kTrue) == Bdd::kTrue; }
+  bool Implies(Condition a, Condition b) {
+    return bdd_.IfThenElse(a.id, b.id, Bdd::kTrue) == Bdd::kTrue;
+  }
   bool Excludes(Condition a, Condition b) { return bdd_.And(a.id, b.id) == Bdd::kFalse; }
   // Whether it depends on no atom of unknown kind.
   bool IsKnown(Condition condition) { return MarksOf(condition).is_known; }

@@ -20,7 +20,8 @@ constexpr int64_t kBudgetPerNode = 8;
 // Each round may correct the guesses about loop variables. After these, no more are made.
 constexpr int kGuessingRounds = 6;
 
-// TensorFlow lowers Case to this Switch with many ports. It takes the last for an index out of range.
+// TensorFlow lowers Case to this Switch with many ports. It takes the last for an index out of
+// range.
 bool IsSwitchN(Node node) { return node.op() == "_SwitchN"; }
 
 // These bring deadness from another graph.
@@ -74,7 +75,9 @@ class Deadness::Solver {
     return logic_.Of({kind, tensor, number, DepthOf(tensor.node)});
   }
   Condition UnknownAt(Node node) { return AtomOf(Atom::Kind::kUnknown, node.output()); }
-  Condition First(Node loop_cond) { return AtomOf(Atom::Kind::kFirstIteration, loop_cond.output()); }
+  Condition First(Node loop_cond) {
+    return AtomOf(Atom::Kind::kFirstIteration, loop_cond.output());
+  }
   Condition Continues(Node loop_cond) { return AtomOf(Atom::Kind::kTrue, loop_cond.output()); }
   Node LoopCondAround(Node node) const { return frames_[frames_.InputFrame(node)].loop_cond; }
 
@@ -182,7 +185,8 @@ class Deadness::Solver {
       }
       const Condition goes_on = logic_.And(Runs(loop_cond), Continues(loop_cond));
       const int depth = DepthOf(guess.merge);
-      if (logic_.Depth(guess.later) < depth && carried == logic_.And(goes_on, guess.later)) continue;
+      if (logic_.Depth(guess.later) < depth && carried == logic_.And(goes_on, guess.later))
+        continue;
 
       all_hold = false;
       const Condition second =
@@ -250,11 +254,11 @@ class Deadness::Solver {
     const Node node = tensor.node;
     if (feed_is_optional_.contains(tensor) || !reached_[node.id()]) return {};
     if (node.num_inputs() != node.num_expected_inputs()) return {};
-    const bool passes_first = node.role() == Role::kSwitch ||
-                              (node.role() == Role::kEnter && node.attr("is_constant").b()) ||
-                              (tensor.port == 0 && node.role() == Role::kPlain &&
-                               !Is(node, Trait::kInput) &&
-                               (Is(node, Trait::kForwardsInput) || Is(node, Trait::kReshapes)));
+    const bool passes_first =
+        node.role() == Role::kSwitch ||
+        (node.role() == Role::kEnter && node.attr("is_constant").b()) ||
+        (tensor.port == 0 && node.role() == Role::kPlain && !Is(node, Trait::kInput) &&
+         (Is(node, Trait::kForwardsInput) || Is(node, Trait::kReshapes)));
     const bool uses_all = node.op() == "LogicalNot" || node.op() == "LogicalAnd" ||
                           node.op() == "LogicalOr" ||
                           (node.role() == Role::kMerge && tensor.port == 0 && !IsLoopMerge(node));

@@ -52,8 +52,16 @@ std::optional<Statistics> ReadFigures(const Tensor& figures) {
     const double value = figures.DoubleAt(index);
     return value >= 0 && value < 0x1p63 ? static_cast<int64_t>(value) : 0;
   };
-  return Statistics{count(1), count(2), count(3), count(4), count(5), count(6), count(7),
-                    figures.DoubleAt(8), figures.DoubleAt(9), figures.DoubleAt(10),
+  return Statistics{count(1),
+                    count(2),
+                    count(3),
+                    count(4),
+                    count(5),
+                    count(6),
+                    count(7),
+                    figures.DoubleAt(8),
+                    figures.DoubleAt(9),
+                    figures.DoubleAt(10),
                     figures.DoubleAt(11)};
 }
 
@@ -107,8 +115,9 @@ std::vector<NamedStatistics> ConstantStatistics(const Model& model) {
     std::vector<Node> constants = graph->nodes();
     std::erase_if(constants, [](Node node) { return node.op() != "Const"; });
     for (const Node node : SortedByName(constants)) {
-      all.push_back({absl::StrCat(node.name(), ":0", graph->is_function() ? "@" : "", graph->name()),
-                     StatisticsOf(node.attr("value").tensor())});
+      all.push_back(
+          {absl::StrCat(node.name(), ":0", graph->is_function() ? "@" : "", graph->name()),
+           StatisticsOf(node.attr("value").tensor())});
     }
   }
   return all;
@@ -133,7 +142,8 @@ std::vector<NamedStatistics> DumpStatistics(absl::Span<const DebugTensor> dump) 
   for (const auto& [name, recordings] : by_name) {
     const auto& best = recordings.of_values.empty() ? recordings.of_figures : recordings.of_values;
     all.push_back({name, best.empty() ? std::nullopt : best.front()});
-    for (size_t i = 1; i < best.size(); ++i) all.push_back({absl::StrCat(name, "#", i + 1), best[i]});
+    for (size_t i = 1; i < best.size(); ++i)
+      all.push_back({absl::StrCat(name, "#", i + 1), best[i]});
   }
   return all;
 }

@@ -12,8 +12,8 @@ namespace grapnel {
 // else.
 std::vector<Diagnostic> Verify(const Model& model, const Interface& interface);
 
-// What `grapnel verify` reports. It also reads the weights. And TensorFlow meets some faults only in
-// the nodes and functions that it runs, so in those that no fetch needs they are warnings.
+// What `grapnel verify` reports. It also reads the weights. And TensorFlow meets some faults only
+// in the nodes and functions that it runs, so in those that no fetch needs they are warnings.
 std::vector<Diagnostic> Audit(const Model& model, const Interface& interface);
 
 // The errors that one graph shows without shapes or deadness: names, inputs, ports, attributes,

@@ -36,7 +36,11 @@ constexpr Formula kSelu = {[](Reals& v) {
   return v.x < 0 ? kScaledAlpha * std::expm1(v.x) : kScale * v.x;
 }};
 constexpr Formula kSigmoid = {.real = [](Reals& v) { return 1 / (1 + std::exp(-v.x)); },
-.complex = [](Operands<Complex>& v) { return std::abs(v.x) < 40 ? 1.0 / (1.0 + std::exp(-v.x)) : v.Refuse(); }};
+                              .complex =
+                                  [](Operands<Complex>& v) {
+                                    return std::abs(v.x) < 40 ? 1.0 / (1.0 + std::exp(-v.x))
+                                                              : v.Refuse();
+                                  }};
 constexpr Formula kSoftplus = {
     [](Reals& v) { return std::max(v.x, 0.0) + std::log1p(std::exp(-std::abs(v.x))); }};
 constexpr Formula kSoftsign = {[](Reals& v) { return v.x / (std::abs(v.x) + 1); }};

@@ -30,12 +30,13 @@ constexpr Formula kNeg = ForNumbers([](auto& v) { return -v.x; }, kKept);
 constexpr Formula kAbs = {.real = [](Reals& v) { return std::abs(v.x); },
                           .integer = [](Integers& v) { return v.x < 0 ? -v.x : v.x; },
                           .denormals = kKept};
-constexpr Formula kSign = {.real = [](Reals& v) -> Real {
-                             if (v.x == 0) return std::signbit(v.x) ? v.Refuse() : 0;
-                             return std::isnan(v.x) ? v.x : std::copysign(1.0, v.x);
-                           },
-                           .integer = [](Integers& v) -> Integer { return (v.x > 0) - (v.x < 0); },
-.complex = [](Complexes& v) { return v.x == 0.0 ? v.x : v.x / std::abs(v.x); }};
+constexpr Formula kSign = {
+    .real = [](Reals& v) -> Real {
+      if (v.x == 0) return std::signbit(v.x) ? v.Refuse() : 0;
+      return std::isnan(v.x) ? v.x : std::copysign(1.0, v.x);
+    },
+    .integer = [](Integers& v) -> Integer { return (v.x > 0) - (v.x < 0); },
+    .complex = [](Complexes& v) { return v.x == 0.0 ? v.x : v.x / std::abs(v.x); }};
 constexpr Formula kSquaredDifference = {
     .real = [](Reals& v) { return v.Rounded(v.x - v.y) * v.Rounded(v.x - v.y); },
     .integer = [](Integers& v) { return Times(v.x - v.y, v.x - v.y); },
@@ -70,10 +71,12 @@ constexpr Formula kReciprocal = {.real = [](Reals& v) { return 1 / v.x; },
 constexpr Formula kDivNoNan = {
     .real = [](Reals& v) { return v.y == 0 ? 0 : v.x / v.y; },
     .complex = [](Complexes& v) { return v.y == 0.0 ? Complex() : Divided(v); }};
-constexpr Formula kXdivy = {.real = [](Reals& v) -> Real {
-  if (v.x == 0) return std::signbit(v.x) ? v.Refuse() : 0;
-  return v.x / v.y; },
-.complex = [](Complexes& v) { return v.x == 0.0 ? Complex() : Divided(v); }};
+constexpr Formula kXdivy = {
+    .real = [](Reals& v) -> Real {
+      if (v.x == 0) return std::signbit(v.x) ? v.Refuse() : 0;
+      return v.x / v.y;
+    },
+    .complex = [](Complexes& v) { return v.x == 0.0 ? Complex() : Divided(v); }};
 
 // Kernels differ in whether they round a 16-bit quotient before they make it whole.
 Real WholeQuotient(Reals& v, Real (*whole)(Real)) {

@@ -58,7 +58,7 @@ bool CastKernel(KernelContext& c) {
   return WithWideType(from, [&]<typename N>(N) {
     return EmitElements(c, [&](const BroadcastWalk& walk, char* element) {
       using Wide = std::conditional_t<std::is_same_v<N, Integer>, Integer, Complex>;
-return Convert(Load<Wide>(input, walk.offset(0)), from, to, element);
+      return Convert(Load<Wide>(input, walk.offset(0)), from, to, element);
     });
   });
 }

@@ -55,7 +55,7 @@ struct ChannelAffine {
 
   ChannelAffine Then(const ChannelAffine& next) const;
   bool IsFinite(DataType type) const;
-bool scales() const;
+  bool scales() const;
   bool shifts() const;
 };
 

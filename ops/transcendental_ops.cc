@@ -15,12 +15,12 @@ using Complexes = Operands<Complex>;
 
 // Kernels differ on a branch cut, all of which lie on an axis, and where squares overflow.
 bool IsOffTheAxes(Complex x) {
- return x.real() != 0 && x.imag() != 0 && std::abs(x) < 40 && std::abs(x) > 1e-15;
+  return x.real() != 0 && x.imag() != 0 && std::abs(x) < 40 && std::abs(x) > 1e-15;
 }
 
 template <Complex (*kFunction)(const Complex&)>
 Complex OffTheAxes(Complexes& v) {
-return IsOffTheAxes(v.x) ? kFunction(v.x) : v.Refuse();
+  return IsOffTheAxes(v.x) ? kFunction(v.x) : v.Refuse();
 }
 
 template <Real (*kFunction)(Real)>
@@ -72,7 +72,11 @@ Integer IntegerPower(Integers& v) {
   return result;
 }
 
-constexpr Formula kPow = {[](Reals& v) { return std::pow(v.x, v.y); }, IntegerPower, [](Complexes& v) { return IsOffTheAxes(v.x) && std::abs(v.y) < 8 ? std::pow(v.x, v.y) : v.Refuse(); }};
+constexpr Formula kPow = {[](Reals& v) { return std::pow(v.x, v.y); }, IntegerPower,
+                          [](Complexes& v) {
+                            return IsOffTheAxes(v.x) && std::abs(v.y) < 8 ? std::pow(v.x, v.y)
+                                                                          : v.Refuse();
+                          }};
 
 template <Real (*kLogarithm)(Real)>
 Real TimesLogarithm(Reals& v) {
@@ -87,7 +91,8 @@ Complex TimesComplexLogarithm(Complexes& v) {
 }
 
 constexpr Formula kXlogy = {TimesLogarithm<::log>, nullptr, TimesComplexLogarithm<std::log>};
-constexpr Formula kXlog1py = {TimesLogarithm<::log1p>, nullptr, TimesComplexLogarithm<LogOfOnePlus>};
+constexpr Formula kXlog1py = {TimesLogarithm<::log1p>, nullptr,
+                              TimesComplexLogarithm<LogOfOnePlus>};
 
 }  // namespace
 

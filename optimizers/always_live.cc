@@ -27,7 +27,8 @@ Output AlwaysLive::Complete(Output tensor, const Tensor& otherwise) {
 
 // IsComputable bounds the depth of this recursion.
 Output AlwaysLive::Compute(Condition condition) {
-  if (const auto known = computed_.find(condition.id); known != computed_.end()) return known->second;
+  if (const auto known = computed_.find(condition.id); known != computed_.end())
+    return known->second;
   const Conditions::Decision decision = deadness_.conditions().Decide(condition);
   const Node serves = decision.atom.tensor.node;
   const Output value = ValueOf(decision.atom.tensor);

@@ -15,7 +15,8 @@ namespace grapnel {
 // and merges in a constant on just those runs, so no branch runs that did not before.
 class AlwaysLive {
  public:
-  AlwaysLive(Graph& graph, const Interface& interface) : graph_(graph), deadness_(graph, interface) {}
+  AlwaysLive(Graph& graph, const Interface& interface)
+      : graph_(graph), deadness_(graph, interface) {}
 
   // Of the graph as it was at the start.
   Deadness& deadness() { return deadness_; }

@@ -70,7 +70,8 @@ class Prober {
     for (const Graph* function : model_.functions()) {
       for (const Node node : SortedByName(function->nodes())) {
         if (node.role() != Role::kPlain || !Matches(node.name(), pattern)) continue;
-        refused["a tensor in a function cannot be fetched. Watch the call's results"].push_back(node);
+        refused["a tensor in a function cannot be fetched. Watch the call's results"].push_back(
+            node);
       }
     }
     std::vector<std::string> lines;
@@ -96,11 +97,12 @@ class Prober {
     std::vector<Output> outputs;
     const int ports = node.num_outputs() < 0 ? 1 : node.num_outputs();
     const auto read = node.read_outputs();
-    const int limit = std::max(std::min(ports, kMaxUnreadPorts), read.empty() ? 0 : read.back().port + 1);
+    const int limit =
+        std::max(std::min(ports, kMaxUnreadPorts), read.empty() ? 0 : read.back().port + 1);
     for (int port = 0; port < std::min(limit, ports); ++port) {
       const Output tensor = node.output(port);
-      const bool is_used = !tensor.readers().empty() || fetched_.contains(tensor) ||
-                           (port == 0 && read.empty());
+      const bool is_used =
+          !tensor.readers().empty() || fetched_.contains(tensor) || (port == 0 && read.empty());
       if (names_node ? is_used : Matches(tensor.name(), pattern)) outputs.push_back(tensor);
     }
     return outputs;
@@ -125,7 +127,8 @@ class Prober {
         absl::StrCat(node.name(), "/probe", tensor.port == 0 ? "" : absl::StrCat("_", tensor.port));
     if (probed != type) {
       const AttrMap attrs = {{"SrcT", type}, {"DstT", probed}};
-      source = graph_.AddNode(name + "/Cast", {"Cast", {*source}, attrs, {}, node.device()}).output();
+      source =
+          graph_.AddNode(name + "/Cast", {"Cast", {*source}, attrs, {}, node.device()}).output();
     }
     const AttrMap attrs = {{"T", probed}, {"tensor_name", tensor.name()}};
     const Node probe = graph_.AddNode(name, {kProbeOp, {*source}, attrs, {}, node.device()});

@@ -18,7 +18,7 @@ enum class WireType : uint8_t { kVarint = 0, kFixed64 = 1, kBytes = 2, kFixed32 
 struct WireField {
   int number = 0;
   WireType type = WireType::kVarint;
-  uint64_t value = 0;      // Of a varint or a fixed-width field.
+  uint64_t value = 0;       // Of a varint or a fixed-width field.
   absl::string_view bytes;  // The payload, without tag and length.
   absl::string_view whole;  // The field as it stands in the message.
 

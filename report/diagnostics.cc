@@ -20,8 +20,7 @@ const char* NameOf(Severity severity) { return severity == Severity::kError ? "e
 std::string DiagnosticsAsText(absl::Span<const Diagnostic> diagnostics) {
   std::string text;
   for (const Diagnostic& diagnostic : diagnostics) {
-    absl::StrAppend(&text, NameOf(diagnostic.severity), "[",
-                    diagnostic.code, "]: ");
+    absl::StrAppend(&text, NameOf(diagnostic.severity), "[", diagnostic.code, "]: ");
     if (!diagnostic.function.empty()) {
       absl::StrAppend(&text, "in function '", Printable(diagnostic.function), "', ");
     }
@@ -38,18 +37,19 @@ std::string Tally(absl::Span<const Diagnostic> diagnostics) {
   if (diagnostics.empty()) return "No faults found.\n";
   const size_t errors = absl::c_count_if(
       diagnostics, [](const Diagnostic& found) { return found.severity == Severity::kError; });
-  return absl::StrCat(Counted(errors, "error"), ", ", Counted(diagnostics.size() - errors, "warning"),
-                      ".\n");
+  return absl::StrCat(Counted(errors, "error"), ", ",
+                      Counted(diagnostics.size() - errors, "warning"), ".\n");
 }
 
 std::string DiagnosticsAsJson(absl::Span<const Diagnostic> diagnostics) {
   Json list = Json::array();
   for (const Diagnostic& diagnostic : diagnostics) {
-    list.push_back({{"code", diagnostic.code},
-                    {"severity", NameOf(diagnostic.severity)},
-                    {"message", diagnostic.message},
-                    {"nodes", diagnostic.nodes},
-                    {"function", diagnostic.function.empty() ? Json() : Json(diagnostic.function)}});
+    list.push_back(
+        {{"code", diagnostic.code},
+         {"severity", NameOf(diagnostic.severity)},
+         {"message", diagnostic.message},
+         {"nodes", diagnostic.nodes},
+         {"function", diagnostic.function.empty() ? Json() : Json(diagnostic.function)}});
   }
   return JsonText({{"diagnostics", std::move(list)}});
 }

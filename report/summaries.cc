@@ -18,9 +18,10 @@ std::string SummariesAsText(absl::Span<const ListedSummary> summaries) {
     absl::StrAppend(&text, "  ", Printable(summary.node.name()), " (", summary.node.op(), ")\n");
     line("tag:         ", summary.tag.value_or("(computed when the graph runs)"));
     line("type hint:   ", summary.type_hint);
-    line("description: ", absl::StrJoin(absl::StrSplit(summary.description,
-                                                       absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty()),
-                                        " "));
+    line("description: ",
+         absl::StrJoin(
+             absl::StrSplit(summary.description, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty()),
+             " "));
     line("live:        ", listed.live);
   }
   return text;

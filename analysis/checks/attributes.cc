@@ -144,8 +144,9 @@ void AttrChecker::CheckValue(Node node, const AttrSignature& attr, const AttrVal
     }
   }
   const DataType single = value.type();
-  for (const DataType type : value.kind() == Kind::kType ? absl::MakeConstSpan(&single, 1)
-                                                         : absl::MakeConstSpan(value.list().types)) {
+  for (const DataType type : value.kind() == Kind::kType
+                                 ? absl::MakeConstSpan(&single, 1)
+                                 : absl::MakeConstSpan(value.list().types)) {
     if (static_cast<int>(type) <= 0) return refuse("that names no valid type");
     if (IsRef(type)) return refuse(absl::StrCat("with the reference type ", NameOf(type)));
   }
@@ -183,14 +184,16 @@ void AttrChecker::CheckAllowed(Node node, const AttrSignature& attr, const AttrV
   const auto quote = [](std::string* text, const std::string& one) { text->append(Quoted(one)); };
   faults_.push_back(
       {may_be_newer ? Severity::kWarning : Severity::kError, "bad-attribute",
-       absl::StrCat("has ", *outsider, " in its attribute ", Quoted(attr.name),
-                    ", which the op does not allow\nIt allows ", TypeList(allowed.types),
-                    absl::StrJoin(allowed.strings, ", ", quote), ".",
-                    may_be_newer ? " The newer TensorFlow that wrote the file may allow more." : "")});
+       absl::StrCat(
+           "has ", *outsider, " in its attribute ", Quoted(attr.name),
+           ", which the op does not allow\nIt allows ", TypeList(allowed.types),
+           absl::StrJoin(allowed.strings, ", ", quote), ".",
+           may_be_newer ? " The newer TensorFlow that wrote the file may allow more." : "")});
 }
 
 void AttrChecker::CheckConstant(Node node) {
-  if (node.attr("value").kind() != Kind::kTensor || node.attr("dtype").kind() != Kind::kType) return;
+  if (node.attr("value").kind() != Kind::kTensor || node.attr("dtype").kind() != Kind::kType)
+    return;
   const Tensor& value = node.attr("value").tensor();
   const DataType declared = node.attr("dtype").type();
   if (!value.spelling().fault.empty()) {
@@ -208,12 +211,12 @@ void AttrChecker::CheckFunctionsExist(Node node, const AttrSignature& attr,
     // Other ops may leave a function out, or name an op in its place, as SymbolicGradient does.
     const bool must_exist = RunsItsFunctions(node);
     if (FindRegisteredOp(callee.name) >= 0 || (callee.name.empty() && !must_exist)) return;
-    faults_.push_back({must_exist ? Severity::kError : Severity::kWarning, "missing-function",
-                       absl::StrCat("names the function ", Quoted(callee.name), " in ",
-                                    Quoted(attr.name),
-                                    ", which the library lacks\n"
-                                    "A tool that copied the nodes may have left the library behind. "
-                                    "Export the graph again.")});
+    faults_.push_back(
+        {must_exist ? Severity::kError : Severity::kWarning, "missing-function",
+         absl::StrCat("names the function ", Quoted(callee.name), " in ", Quoted(attr.name),
+                      ", which the library lacks\n"
+                      "A tool that copied the nodes may have left the library behind. "
+                      "Export the graph again.")});
   };
   if (value.kind() == Kind::kFunction) check(value.function());
   absl::c_for_each(value.list().functions, check);

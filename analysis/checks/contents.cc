@@ -32,8 +32,9 @@ void WarnOfAll(Findings& findings, absl::string_view code, const std::vector<Nod
 std::string WhyNoScalar(const Summary& summary, Shapes& shapes) {
   const DataType type = BaseType(summary.value.type());
   if (type != DataType::kInvalid && !IsFloating(type) && !IsInteger(type)) {
-    return absl::StrCat("is of type ", NameOf(type),
-                        "\nCast it to an integer or floating type, or use another kind of summary.");
+    return absl::StrCat(
+        "is of type ", NameOf(type),
+        "\nCast it to an integer or floating type, or use another kind of summary.");
   }
   // ScalarSummary takes a value for each of its tags.
   const bool has_tags = summary.node.op() == "ScalarSummary";

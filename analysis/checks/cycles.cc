@@ -8,8 +8,8 @@
 #include <absl/strings/str_cat.h>
 
 #include "analysis/checks/checks.h"
-#include "analysis/wording.h"
 #include "analysis/stray_nodes.h"
+#include "analysis/wording.h"
 #include "graph_view/sort.h"
 
 namespace grapnel {
@@ -63,11 +63,11 @@ void CheckCycles(const Graph& graph, const NodeSurvey& survey, Findings& finding
     const auto start =
         absl::c_find_if(cycle, [](Node node) { return node.role() == Role::kNextIteration; });
     if (start != cycle.end()) std::rotate(cycle.begin(), start, cycle.end());
-    findings.Error("cycle", cycle,
-                   absl::StrCat(cycle.size() == 1
-                                    ? absl::StrCat(Mention(cycle.front()), " is its own input")
-                                    : "these nodes form a cycle that is not a loop",
-                                "\n", PathOf(cycle), "\n", CureOf(cycle, strays)));
+    findings.Error(
+        "cycle", cycle,
+        absl::StrCat(cycle.size() == 1 ? absl::StrCat(Mention(cycle.front()), " is its own input")
+                                       : "these nodes form a cycle that is not a loop",
+                     "\n", PathOf(cycle), "\n", CureOf(cycle, strays)));
   }
 }
 

@@ -31,10 +31,10 @@ class FetchChecker {
   // `fetched` is the fetch's own node, or a function's result.
   void Check(Node fetched, Output tensor) {
     const bool is_op = tensor.node.num_outputs() == 0;
-    const std::string name = fetched.role() == Role::kResult
-                                 ? Mention(fetched)
-                                 : absl::StrCat("the fetch ", Quoted(is_op ? fetched.name()
-                                                                           : tensor.name()));
+    const std::string name =
+        fetched.role() == Role::kResult
+            ? Mention(fetched)
+            : absl::StrCat("the fetch ", Quoted(is_op ? fetched.name() : tensor.name()));
     if (const int frame = frames_.OutputFrame(tensor.node); frame != Frames::kRoot) {
       if (!is_op) ReportInLoop(fetched, name, frames_[frame]);
       return;
@@ -79,8 +79,8 @@ class FetchChecker {
         ", and cannot be fetched\nIt has a value for each iteration. Carry it out as a loop "
         "variable or in a TensorArray");
     if (!loop.exits.empty()) {
-      absl::StrAppend(&message, ", or fetch one of the loop's results: ",
-                      MentionAll(SortedByName(loop.exits)));
+      absl::StrAppend(
+          &message, ", or fetch one of the loop's results: ", MentionAll(SortedByName(loop.exits)));
     }
     findings_.Error("dead-fetch", {fetched}, absl::StrCat(message, "."));
   }
@@ -132,10 +132,10 @@ class FetchChecker {
 
   std::string Explain(const Source& source, std::vector<Node>& predicates) {
     return absl::StrCat(source.is_control ? "It waits for " : "It needs ", Mention(source.node),
-                        source.live == kNever ? ", which is never live."
-                                              : absl::StrCat(", which is live only ",
-                                                             logic_.Describe(source.live, &predicates),
-                                                             "."));
+                        source.live == kNever
+                            ? ", which is never live."
+                            : absl::StrCat(", which is live only ",
+                                           logic_.Describe(source.live, &predicates), "."));
   }
 
   std::string CureOf(Output tensor) {
@@ -145,7 +145,8 @@ class FetchChecker {
         })) {
       return "optimize --repair makes it hold just the summaries of the branches taken.";
     }
-    return "A tensor leaves a branch through a Merge with one from the other branch. Return it from "
+    return "A tensor leaves a branch through a Merge with one from the other branch. Return it "
+           "from "
            "the cond, and use the cond's result.";
   }
 

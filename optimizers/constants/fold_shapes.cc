@@ -60,7 +60,8 @@ Shape ShapeFolder::ReshapedShape(Node reshape) {
   const Shape& inferred = rewriter_.shape(reshape.output());
   const std::optional<std::vector<Size>>& input = Symbolic(reshape.input(0)).dims;
   const Elements& target = Symbolic(reshape.input(1)).elements;
-  if (!input || target.size() != inferred.rank() || absl::c_count(target, Size{-1}) != 1) return inferred;
+  if (!input || target.size() != inferred.rank() || absl::c_count(target, Size{-1}) != 1)
+    return inferred;
   std::vector<Size> left = *input;
   Dims from, to;
   for (const std::optional<Size>& size : target) {

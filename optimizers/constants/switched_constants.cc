@@ -19,7 +19,8 @@ void BypassSwitchesOfConstants(Rewriter& rewriter) {
     if (reader.role() != Role::kSwitch && !IsPure(reader)) continue;
     Precondition given;
     for (const Output input : reader.inputs()) {
-      if (!switches_constant(input.node)) given = preconditions.Both(given, preconditions.Of(input));
+      if (!switches_constant(input.node))
+        given = preconditions.Both(given, preconditions.Of(input));
     }
     for (int i = 0; i < reader.num_inputs(); ++i) {
       const Output input = reader.input(i);

@@ -16,9 +16,9 @@ void Bypass(Graph& graph, Node next) {
   const auto stand_in = [&] {
     if (!early) {
       const std::vector<Node> controls(next.controls().begin(), next.controls().end());
-      early = graph.AddNode(absl::StrCat(next.name(), "/value"),
-                            {"Identity", {next.input(0)}, {{"T", next.attr("T")}}, controls,
-                             next.device()});
+      early = graph.AddNode(
+          absl::StrCat(next.name(), "/value"),
+          {"Identity", {next.input(0)}, {{"T", next.attr("T")}}, controls, next.device()});
     }
     return early;
   };
@@ -26,7 +26,8 @@ void Bypass(Graph& graph, Node next) {
     if (reader.node.role() != Role::kPlain) continue;
     graph.SetInput(reader, next.controls().empty() ? next.input(0) : stand_in().output());
   }
-  for (const Node reader : std::vector(next.control_readers().begin(), next.control_readers().end())) {
+  for (const Node reader :
+       std::vector(next.control_readers().begin(), next.control_readers().end())) {
     if (reader.role() != Role::kPlain) continue;
     graph.RemoveControl(next, reader);
     graph.AddControl(stand_in(), reader);

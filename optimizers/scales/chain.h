@@ -23,8 +23,8 @@ class AffineChain {
 
   // Leaves one node that adds the whole shift, or none. The caller applies the scale.
   bool ReduceToShift(Rewriter& rewriter) const;
-// Leaves none. The caller applies the scale and the shift.
-void Remove(Rewriter& rewriter) const;
+  // Leaves none. The caller applies the scale and the shift.
+  void Remove(Rewriter& rewriter) const;
 
  private:
   struct Step {

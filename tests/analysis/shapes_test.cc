@@ -225,7 +225,8 @@ TEST(Shapes, ACallMayRunAnyTwin) {
   EXPECT_FALSE(shapes.of(g.tensor("y")).value);
   EXPECT_EQ(shapes.of(g.tensor("y")).shape, Shape::Scalar());
   EXPECT_EQ(shapes.of(g.tensor("on_gpu.a")).shape, Shape({2, 3}));
-  EXPECT_EQ(Shapes(g.model(), {.entry_functions = {"on_cpu"}}).of(g.tensor("on_gpu.a")).shape, Shape());
+  EXPECT_EQ(Shapes(g.model(), {.entry_functions = {"on_cpu"}}).of(g.tensor("on_gpu.a")).shape,
+            Shape());
 }
 
 TEST(Shapes, GoesThroughIfAndWhile) {
