@@ -43,8 +43,9 @@ class Line {
   bool Take(absl::string_view token) { return absl::ConsumePrefix(&Rest(), token); }
   bool TakeName(std::string& name) {
     std::optional<std::string> found = ConsumeName(Rest());
-    if (found) name = *std::move(found);
-    return found.has_value();
+    if (!found) return false;
+    name = *std::move(found);
+    return true;
   }
   absl::string_view TakeValue() { return ConsumeValue(Rest()); }
 

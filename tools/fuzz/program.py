@@ -124,9 +124,15 @@ def _forward(seed: int, rng: random.Random, prefix: str) -> Program:
     elif b.chance(0.2):  # Feeding a tensor cuts off the side effects above it.
         value = b.rng.choice(b.pool + b.interface.feedable)
         fed = {fed.ref for fed in b.interface.feeds}
-        if value.ref not in fed and not scope.stateful:
+        if value.ref not in fed and not scope.stateful and not _runs_a_function(scope, value):
             b.feed(value)
     return _finish(b, scope.graph, fetch)
+
+
+def _runs_a_function(scope: Scope, value: Value) -> bool:
+    """TensorFlow lowers such a node first, and then ignores a feed of one of its outputs."""
+    node = next(node for node in scope.graph.node if node.name == value.node)
+    return any(attr.HasField("func") or attr.list.func for attr in node.attr.values())
 
 
 def _with_gradients(seed: int, rng: random.Random, prefix: str) -> Program:

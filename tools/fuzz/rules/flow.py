@@ -248,5 +248,5 @@ RULES: dict[Rule, float] = {
     call: 4,
     read_variable: 8,
     update_variable: 12,
-    reference_variable: 0.5,
+    reference_variable: 2,
 }
