@@ -89,8 +89,9 @@ class GraphDefReader {
 
   bool ReadAttr(absl::string_view entry, std::vector<Attr>& attrs) const {
     std::optional<Attr> attr = DecodeAttrEntry(message_.Slice(entry));
-    if (attr) attrs.push_back(*std::move(attr));
-    return attr.has_value();
+    if (!attr) return false;
+    attrs.push_back(*std::move(attr));
+    return true;
   }
 
   // `fields` runs from a node's first attribute to its last.

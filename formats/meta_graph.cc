@@ -129,8 +129,11 @@ absl::StatusOr<MetaGraph> DecodeMetaGraph(absl::string_view message) {
         return absl::InvalidArgumentError(absl::StrCat(
             "its ", is_collection ? "collection" : "signature", " '", name, "' is damaged"));
       }
-      if (is_collection) meta.collections[name] = *std::move(value);
-      if (!is_collection) meta.signatures[name] = DecodeSignature(*std::move(value));
+      if (is_collection) {
+        meta.collections[name] = *std::move(value);
+      } else {
+        meta.signatures[name] = DecodeSignature(*std::move(value));
+      }
     } else if (field.IsBytes(6)) {
       meta.assets.push_back(field.bytes);
     } else if (field.IsBytes(7)) {

@@ -15,7 +15,8 @@ using Reals = Operands<Real>;
 // Whether an activation hands on a NaN, or the sign of a zero, depends on the library behind it.
 template <typename N>
 bool IsPlain(N x) {
-  return x == x && (x != 0 || !std::signbit(static_cast<Real>(x)));
+  const auto real = static_cast<Real>(x);
+  return !std::isnan(real) && (x != 0 || !std::signbit(real));
 }
 
 constexpr Formula kRelu =

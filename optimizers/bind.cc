@@ -154,36 +154,37 @@ absl::Status BoundInputs::Bind(const OptimizeOptions& options) {
   });
   if (!status.ok()) return status;
 
-  // All shapes are read before the first edit, and inferred only if a Placeholder does not say.
+  // Each step sees the shapes that the one before has fixed. They are inferred only if needed.
   std::optional<Shapes> shapes;
   auto shape_of = [&](const TensorName& name) {
     if (!shapes) shapes.emplace(model_, interface_);
     return shapes->of(name.In(graph)).shape;
   };
-  std::vector<Shape> bound_shapes;
-  std::vector<Shape> declared_shapes;
-  std::vector<std::pair<Feed, Shape>> cuts;
-  for (const auto& binding : options.bindings) bound_shapes.push_back(shape_of(binding.tensor));
-  for (const auto& fixed : options.shapes) declared_shapes.push_back(shape_of(fixed.tensor));
-  for (const Feed& feed : interface_.feeds) {
-    const bool is_bound = absl::c_any_of(options.bindings, [&](const auto& binding) {
-      return SameTensor(binding.tensor, feed.tensor);
-    });
-    if (is_bound || feed.tensor.In(graph).node.op() == "Placeholder") continue;
-    Shape shape = shape_of(feed.tensor);
-    for (const auto& fixed : options.shapes) {
-      if (SameTensor(fixed.tensor, feed.tensor))
-        shape = Meet(shape, fixed.shape).value_or(fixed.shape);
-    }
-    cuts.emplace_back(feed, shape);
-  }
+  std::vector<Feed> uncut = interface_.feeds;
+  auto take_feed = [&](const TensorName& name) {
+    auto found = absl::c_find_if(uncut, [&](const Feed& f) { return SameTensor(f.tensor, name); });
+    if (found == uncut.end()) return Feed{name};
+    Feed feed = *found;
+    uncut.erase(found);
+    return feed;
+  };
 
-  for (size_t i = 0; i < options.shapes.size(); ++i) {
-    if (!Is(options.shapes[i].tensor.In(graph).node, Trait::kInput)) continue;
-    status.Update(FixShape(graph, options.shapes[i], declared_shapes[i]));
+  for (const auto& fixed : options.shapes) {
+    const Shape known = shape_of(fixed.tensor);
+    const Node node = fixed.tensor.In(graph).node;
+    if (Is(node, Trait::kInput)) status.Update(FixShape(graph, fixed, known));
+    Cut(take_feed(fixed.tensor), Meet(known, fixed.shape).value_or(fixed.shape));
+    shapes.reset();
   }
-  for (size_t i = 0; i < options.bindings.size(); ++i) {
-    status.Update(Set(options.bindings[i], bound_shapes[i]));
+  for (const auto& binding : options.bindings) {
+    take_feed(binding.tensor);
+    status.Update(Set(binding, shape_of(binding.tensor)));
+    shapes.reset();
+  }
+  std::vector<std::pair<Feed, Shape>> cuts;
+  for (const Feed& feed : uncut) {
+    if (feed.tensor.In(graph).node.op() != "Placeholder")
+      cuts.emplace_back(feed, shape_of(feed.tensor));
   }
   for (const auto& [feed, shape] : cuts) Cut(feed, shape);
   for (const StandIn& stand_in : stand_ins_) interface_.feeds.push_back({stand_in.placeholder});

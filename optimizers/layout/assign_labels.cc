@@ -99,7 +99,8 @@ class Labeller {
  private:
   std::optional<Label> LabelThatItFlips(const Unit& transpose) const {
     const Port& in = plan_.ports[transpose.first_port];
-    for (int8_t spatial = 1; spatial < in.rank(); ++spatial) {
+    for (int count = 1; count < in.rank(); ++count) {
+      const auto spatial = static_cast<int8_t>(count);
       for (const Label label : {Label{spatial, false}, Label{spatial, true}}) {
         const Axes flipped = Permuted(in.axes, label.Flip(in.rank()));
         if (flipped == plan_.ports[transpose.first_port + 1].axes) return label;

@@ -115,7 +115,7 @@ class Describer {
       if (rank < 4 || rank > kMaxLayoutRank) return;
       LayoutPart part{.roles = AxisRoles(rank, AxisRole::kUnknown)};
       LayoutPort& port = part.ports.emplace_back(LayoutPort{tensor.node, tensor.port, end});
-      for (int8_t axis = 0; axis < rank; ++axis) port.axes.push_back(axis);
+      port.axes = FirstAxes(rank);
       if (end == LayoutPort::End::kOutput) {
         part.edits.push_back({LayoutEdit::Kind::kShapeAttr, tensor.node, 0, "shape"});
       }

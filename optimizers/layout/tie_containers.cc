@@ -25,7 +25,7 @@ class ContainerPart {
     // The name after the element's own is that of the axis along which elements are stacked.
     part_.roles = AxisRoles(element.axes + 1, AxisRole::kUnknown);
     part_.roles.back() = AxisRole::kLeading;
-    for (int8_t axis = 0; axis < element.axes; ++axis) axes_.push_back(axis);
+    axes_ = FirstAxes(element.axes);
     part_.ports.push_back({.form = element.form, .axes = axes_});
   }
 

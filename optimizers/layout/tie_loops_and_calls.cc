@@ -85,7 +85,7 @@ class Ties {
     LayoutPart part{.roles = AxisRoles(common->axes, AxisRole::kUnknown)};
     for (LayoutPort& port : ports) {
       port.form = common->form;
-      for (int8_t axis = 0; axis < common->axes; ++axis) port.axes.push_back(axis);
+      port.axes = FirstAxes(common->axes);
     }
     const Node node = ports[0].node;
     part.ports = std::move(ports);

@@ -1,9 +1,18 @@
 #pragma once
 
+#include <numeric>
+
 #include "optimizers/layout/callers.h"
 #include "optimizers/layout/plan.h"
 
 namespace grapnel::layout {
+
+// The names 0, 1, ... for the axes of ports that all have the same ones.
+inline Axes FirstAxes(int count) {
+  Axes axes(count);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
 
 // Adds one unit for each set of ports that must agree. No transpose can be expressed within a unit,
 // so none ever lands on a back edge.

@@ -109,6 +109,11 @@ TEST(Bindings, SetMakesAConstantAndShapeFixesSizes) {
   EXPECT_EQ(fixed.node("x").attr("shape").shape(), (Shape{5, 3}));
 }
 
+TEST(Bindings, AFixedShapeReachesTheFeedsBelowIt) {
+  const Optimized out(kChain, {"y"}, {.shapes = {{{"x"}, {5, 3}}}}, {"a"});
+  EXPECT_EQ(out.node("a").attr("shape").shape(), (Shape{5, 3}));
+}
+
 TEST(Bindings, AWrongOneNamesTheCause) {
   EXPECT_THAT(ErrorOf(kChain, {.bindings = {{{"x"}, "1,2"}}}), HasSubstr("do not fill the shape"));
   EXPECT_THAT(ErrorOf(kChain, {.bindings = {{{"x"}, "a,b,c"}}}), HasSubstr("'a' is not a float32"));
