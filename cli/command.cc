@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include <cerrno>
 #include <iostream>
 #include <limits>
 #include <map>
@@ -187,8 +188,10 @@ int RunCommandLine(const std::vector<Command>& commands, int argc, char** argv) 
   SetQuiet(common.quiet);
   const ExitCode code = action();
   ClearProgress();
-  if (!std::cout.flush()) return Fail(absl::DataLossError("cannot write to standard output"));
-  return code;
+  if (std::cout.flush()) return code;
+  // A reader such as `head` that has seen enough needs no message.
+  return errno == EPIPE ? kExitMisuse
+                        : Fail(absl::DataLossError("cannot write to standard output"));
 }
 
 void PrintNotes(const std::vector<std::string>& notes) {
