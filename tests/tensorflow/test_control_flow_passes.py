@@ -207,7 +207,9 @@ def test_lowering_keeps_values_and_effects():
 
     def body(i, a):
         a = tf.cond(p, lambda: a + tf.assign_add(v, 1.0), lambda: tf.constant(np.eye(2, dtype="f")))
-        return i + 1, tf.switch_case(i - 1, [lambda: -a, lambda: a * v, lambda: a + x])
+        # Once the Case is lowered, nothing else orders its read of v after the update.
+        with tf.control_dependencies([a]):
+            return i + 1, tf.switch_case(i - 1, [lambda: -a, lambda: a * v, lambda: a + x])
 
     with control_flow_v2():
         _, y = tf.while_loop(lambda i, _: i < 2 * n, body, [0, x], parallel_iterations=1)
