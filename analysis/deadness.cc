@@ -10,6 +10,7 @@
 
 #include "analysis/frames.h"
 #include "graph_view/sort.h"
+#include "ops/control_flow.h"
 #include "ops/op_info.h"
 
 namespace grapnel {
@@ -29,12 +30,6 @@ bool IsReceiver(Node node) { return node.op() == "_Recv" || node.op() == "_HostR
 
 bool CanKill(Node node) {
   return node.role() == Role::kSwitch || IsSwitchN(node) || IsReceiver(node);
-}
-
-bool IsLoopMerge(Node node) {
-  return node.role() == Role::kMerge && absl::c_any_of(node.inputs(), [](Output input) {
-           return input.node.role() == Role::kNextIteration;
-         });
 }
 
 }  // namespace
@@ -116,7 +111,7 @@ class Deadness::Solver {
   }
 
   Condition WhenRuns(Node node) {
-    if (node.role() == Role::kMerge) return IsLoopMerge(node) ? WhenCarried(node) : WhenAnyIs(node);
+    if (node.role() == Role::kMerge) return HasBackEdge(node) ? WhenCarried(node) : WhenAnyIs(node);
     if (node.op() == "ControlTrigger") return kAlways;
     if (IsReceiver(node)) return UnknownAt(node);
 
@@ -261,7 +256,7 @@ class Deadness::Solver {
          (Is(node, Trait::kForwardsInput) || Is(node, Trait::kReshapes)));
     const bool uses_all = node.op() == "LogicalNot" || node.op() == "LogicalAnd" ||
                           node.op() == "LogicalOr" ||
-                          (node.role() == Role::kMerge && tensor.port == 0 && !IsLoopMerge(node));
+                          (node.role() == Role::kMerge && tensor.port == 0 && !HasBackEdge(node));
     const absl::Span<const Output> operands = node.inputs().subspan(
         0, uses_all ? node.inputs().size() : static_cast<size_t>(passes_first));
     // A reference is read when its reader runs, and may hold another value each time.

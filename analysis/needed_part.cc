@@ -12,8 +12,8 @@ NeededPart::NeededPart(const Model& model, const Interface& interface) : model_(
   const Graph& graph = model.main();
   std::vector<Node> nodes = graph.nodes();
   const bool needs_all = interface.fetches.empty() && !interface.fetches_are_guessed;
-  is_needed_ = Upstream(graph, needs_all ? nodes : NamedNodes(graph, interface));
-  std::erase_if(nodes, [&](Node node) { return !is_needed_[node.id()]; });
+  is_needed_ = Upstream(needs_all ? nodes : NamedNodes(graph, interface));
+  std::erase_if(nodes, [&](Node node) { return !is_needed_.contains(node); });
   functions_ = NeededFunctions(model, interface, nodes);
 }
 
@@ -23,7 +23,7 @@ bool NeededPart::Holds(const Diagnostic& diagnostic) const {
   }
   const auto is_needed = [&](const std::string& name) {
     const Node node = model_.main().Find(name);
-    return !node || is_needed_[node.id()];
+    return !node || is_needed_.contains(node);
   };
   if (diagnostic.code == "dead-fetch") return is_needed(diagnostic.nodes.front());
   // An error takes all of its nodes together. A warning lists those that have the same fault.

@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "analysis/diagnostic.h"
+#include "analysis/reach.h"
 #include "graph_view/interface.h"
 #include "graph_view/model.h"
 
@@ -20,7 +21,7 @@ class NeededPart {
 
  private:
   const Model& model_;
-  std::vector<bool> is_needed_;  // By id.
+  NodeSet is_needed_;
   absl::flat_hash_set<const Graph*> functions_;
 };
 

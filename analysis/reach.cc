@@ -5,15 +5,19 @@ namespace {
 
 using Step = void (*)(Node, absl::FunctionRef<void(Node)>);
 
-NodeSet Flood(const Graph& graph, absl::FunctionRef<bool(Node)> is_start, Step step) {
+std::vector<Node> NodesWhere(const Graph& graph, absl::FunctionRef<bool(Node)> holds) {
+  std::vector<Node> nodes = graph.nodes();
+  std::erase_if(nodes, [&](Node node) { return !holds(node); });
+  return nodes;
+}
+
+NodeSet Flood(absl::Span<const Node> starts, Step step) {
   NodeSet reached;
   std::vector<Node> pending;
   auto reach = [&](Node node) {
     if (reached.insert(node)) pending.push_back(node);
   };
-  for (const Node node : graph.nodes()) {
-    if (is_start(node)) reach(node);
-  }
+  for (const Node node : starts) reach(node);
   while (!pending.empty()) {
     const Node node = pending.back();
     pending.pop_back();
@@ -36,12 +40,14 @@ void ForEachReader(Node node, absl::FunctionRef<void(Node)> visit) {
   for (const Node reader : node.control_readers()) visit(reader);
 }
 
+NodeSet Upstream(absl::Span<const Node> roots) { return Flood(roots, ForEachSource); }
+
 NodeSet Upstream(const Graph& graph, absl::FunctionRef<bool(Node)> is_start) {
-  return Flood(graph, is_start, ForEachSource);
+  return Flood(NodesWhere(graph, is_start), ForEachSource);
 }
 
 NodeSet Downstream(const Graph& graph, absl::FunctionRef<bool(Node)> is_start) {
-  return Flood(graph, is_start, ForEachReader);
+  return Flood(NodesWhere(graph, is_start), ForEachReader);
 }
 
 }  // namespace grapnel

@@ -30,6 +30,8 @@ class NodeSet {
 void ForEachSource(Node node, absl::FunctionRef<void(Node)> visit);
 void ForEachReader(Node node, absl::FunctionRef<void(Node)> visit);
 
+// The roots, with all that they need.
+NodeSet Upstream(absl::Span<const Node> roots);
 // The nodes of which `is_start` holds, with all that they need or with all that needs them.
 NodeSet Upstream(const Graph& graph, absl::FunctionRef<bool(Node)> is_start);
 NodeSet Downstream(const Graph& graph, absl::FunctionRef<bool(Node)> is_start);

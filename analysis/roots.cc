@@ -33,23 +33,6 @@ std::vector<Node> NamedNodes(const Graph& graph, const Interface& interface) {
   return nodes;
 }
 
-std::vector<bool> Upstream(const Graph& graph, absl::Span<const Node> roots) {
-  std::vector<bool> reached(graph.id_limit());
-  std::vector<Node> stack;
-  auto reach = [&](Node node) {
-    if (!reached[node.id()]) stack.push_back(node);
-    reached[node.id()] = true;
-  };
-  for (const Node root : roots) reach(root);
-  while (!stack.empty()) {
-    const Node node = stack.back();
-    stack.pop_back();
-    for (const Output input : node.inputs()) reach(input.node);
-    for (const Node control : node.controls()) reach(control);
-  }
-  return reached;
-}
-
 absl::flat_hash_set<const Graph*> NeededFunctions(const Model& model, const Interface& interface,
                                                   absl::Span<const Node> nodes) {
   absl::flat_hash_set<const Graph*> needed;

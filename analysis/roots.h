@@ -16,9 +16,6 @@ std::vector<TensorName> GuessFetches(const Graph& graph);
 // The nodes of the main graph that the interface names.
 std::vector<Node> NamedNodes(const Graph& graph, const Interface& interface);
 
-// By id, whether a node is among `roots` or upstream of one.
-std::vector<bool> Upstream(const Graph& graph, absl::Span<const Node> roots);
-
 // The functions that these nodes and the interface reach, with their gradients and their
 // `api_implements` twins.
 absl::flat_hash_set<const Graph*> NeededFunctions(const Model& model, const Interface& interface,

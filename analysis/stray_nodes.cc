@@ -4,6 +4,8 @@
 
 #include <absl/algorithm/container.h>
 
+#include "analysis/reach.h"
+
 namespace grapnel {
 namespace {
 
@@ -11,12 +13,6 @@ bool IsLoopMerge(Node node) {
   return node.role() == Role::kMerge && absl::c_any_of(node.inputs(), [](Output input) {
            return input.node.role() == Role::kEnter;
          });
-}
-
-template <typename Visit>
-void ForEachReader(Node node, Visit visit) {
-  for (const Input reader : node.readers()) visit(reader.node);
-  for (const Node reader : node.control_readers()) visit(reader);
 }
 
 // By id: the NextIterations, and the plain nodes that they lead to through plain nodes.

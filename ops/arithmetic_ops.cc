@@ -13,6 +13,7 @@
 #include "ops/elementwise.h"
 #include "ops/families.h"
 #include "ops/shape_context.h"
+#include "ops/shape_patterns.h"
 
 namespace grapnel {
 namespace {
@@ -141,8 +142,6 @@ void ClipShape(ShapeContext& c) {
   }
   SameAsInput(c);
 }
-
-void DeclaredShape(ShapeContext& c) { c.Set(0, c.attr("shape").shape()); }
 
 }  // namespace
 

@@ -10,4 +10,12 @@ namespace grapnel {
 // a Switch, an Enter, an Exit or a NextIteration.
 std::optional<Output> ForwardedSource(Output tensor);
 
+// Whether the node is a Merge that closes a loop.
+inline bool HasBackEdge(Node node) {
+  for (int i = 0; i < node.num_inputs(); ++i) {
+    if (node.is_back_edge(i)) return true;
+  }
+  return false;
+}
+
 }  // namespace grapnel

@@ -58,4 +58,7 @@ void OutputSpelledBy(ShapeContext& context) {
   context.Set(0, context.ShapeFrom(kInput));
 }
 
+// Output 0 has the shape in the attribute `shape`.
+inline void DeclaredShape(ShapeContext& context) { context.Set(0, context.attr("shape").shape()); }
+
 }  // namespace grapnel

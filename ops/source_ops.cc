@@ -12,6 +12,7 @@
 #include "ops/kernel.h"
 #include "ops/layout/rules.h"
 #include "ops/shape_context.h"
+#include "ops/shape_patterns.h"
 #include "ops/tensor_builder.h"
 
 namespace grapnel {
@@ -25,8 +26,6 @@ void ConstShape(ShapeContext& c) {
   const Tensor& opaque = c.attr("value").tensor();
   if (opaque.type() != DataType::kInvalid) c.Set(0, opaque.shape());
 }
-
-void DeclaredShape(ShapeContext& c) { c.Set(0, c.attr("shape").shape()); }
 
 void PlaceholderShape(ShapeContext& c) {
   const int producer = c.node().graph().model().header().producer;

@@ -12,8 +12,6 @@
 namespace grapnel {
 namespace {
 
-void DeclaredShape(ShapeContext& context) { context.Set(0, context.attr("shape").shape()); }
-
 // The first op for variables wrote an unknown shape as it did a scalar's.
 void OldVariableShape(ShapeContext& context) {
   if (context.attr("shape").shape().rank() > 0) DeclaredShape(context);

@@ -5,6 +5,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "analysis/roots.h"
+#include "ops/calls.h"
 #include "ops/properties.h"
 #include "optimizers/result.h"
 
@@ -36,9 +37,8 @@ bool PassContext::PinsLaterOutputs(Node node) const {
 }
 
 bool PassContext::HasFixedSignature(const Graph& function) const {
-  const AttrMap& attrs = function.header().attrs;
   return function.is_opaque() || fixed_functions_.contains(function.name()) ||
-         attrs.Find("api_implements") != nullptr || attrs.Find("_implements") != nullptr;
+         IsSwappable(function.header().attrs);
 }
 
 Shapes& PassContext::shapes() {

@@ -11,7 +11,7 @@
 #include <re2/re2.h>
 
 #include "analysis/frames.h"
-#include "analysis/roots.h"
+#include "analysis/reach.h"
 #include "analysis/wording.h"
 #include "graph_view/sort.h"
 #include "optimizers/always_live.h"
@@ -48,7 +48,7 @@ class Prober {
       fetched_.insert(tensor);
       roots.push_back(tensor.node);
     }
-    is_needed_ = Upstream(graph_, roots);
+    is_needed_ = Upstream(roots);
   }
 
   absl::Status Watch(const std::string& text) {
@@ -111,7 +111,7 @@ class Prober {
   // Returns why it cannot, or nothing.
   std::string Probe(Output tensor) {
     const Node node = tensor.node;
-    if (!is_needed_[node.id()]) return "no fetch needs it. Add a --fetch that does";
+    if (!is_needed_.contains(node)) return "no fetch needs it. Add a --fetch that does";
     if (const int frame = frames_.OutputFrame(node); frame != Frames::kRoot) {
       return absl::StrCat("a tensor inside the loop ", Quoted(frames_[frame].name),
                           " has a value for each iteration, and cannot be fetched. Watch the "
@@ -144,7 +144,7 @@ class Prober {
   const std::vector<Node> nodes_;
   const Frames frames_;
   AlwaysLive always_live_;
-  std::vector<bool> is_needed_;  // By id.
+  NodeSet is_needed_;
   absl::flat_hash_set<Output> fetched_;
   absl::flat_hash_set<Output> watched_;
   Probes probes_;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "analysis/call_graph.h"
+#include "analysis/reach.h"
 #include "analysis/roots.h"
 #include "analysis/shapes.h"
 #include "optimizers/bind.h"
@@ -12,9 +13,9 @@ namespace grapnel {
 namespace {
 
 void KeepOnlyUpstream(Graph& graph, const std::vector<Node>& roots) {
-  const std::vector<bool> needed = Upstream(graph, roots);
+  const NodeSet needed = Upstream(roots);
   std::vector<Node> unneeded = graph.nodes();
-  std::erase_if(unneeded, [&](Node node) { return needed[node.id()]; });
+  std::erase_if(unneeded, [&](Node node) { return needed.contains(node); });
   graph.RemoveNodes(unneeded);
 }
 

@@ -6,7 +6,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "analysis/roots.h"
+#include "analysis/reach.h"
 #include "graph_view/sort.h"
 #include "ops/calls.h"
 #include "ops/handles.h"
@@ -102,8 +102,8 @@ Restores TraceRestores(const Model& model, Node restore_op) {
   const Graph& graph = model.main();
   std::vector<Node> nodes = TopologicalOrder(graph);
   if (restore_op) {
-    const std::vector<bool> needed = Upstream(graph, {restore_op});
-    std::erase_if(nodes, [&](Node node) { return !needed[node.id()]; });
+    const NodeSet needed = Upstream({restore_op});
+    std::erase_if(nodes, [&](Node node) { return !needed.contains(node); });
   }
   Tracer tracer(model);
   tracer.Trace(nodes, {}, 0);

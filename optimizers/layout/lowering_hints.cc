@@ -8,7 +8,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "analysis/call_graph.h"
-#include "analysis/roots.h"
+#include "analysis/reach.h"
 #include "analysis/wording.h"
 #include "ops/calls.h"
 
@@ -20,9 +20,9 @@ bool RunsTheSameLowered(const CallGraph& calls, const Graph& function) {
   std::vector<Node> ends = function.header().results;
   ends.insert(ends.end(), function.header().control_results.begin(),
               function.header().control_results.end());
-  const std::vector<bool> needed = Upstream(function, ends);
+  const NodeSet needed = Upstream(ends);
   return !IsCompiled(function.header().attrs) && absl::c_all_of(function.nodes(), [&](Node node) {
-    return needed[node.id()] || !calls.HasEffects(node);
+    return needed.contains(node) || !calls.HasEffects(node);
   });
 }
 

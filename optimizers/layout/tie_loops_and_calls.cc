@@ -7,6 +7,7 @@
 #include <absl/algorithm/container.h>
 
 #include "ops/calls.h"
+#include "ops/control_flow.h"
 #include "optimizers/layout/ties.h"
 
 namespace grapnel::layout {
@@ -14,15 +15,9 @@ namespace {
 
 using End = LayoutPort::End;
 
-bool IsLoopMerge(Node node) {
-  return node.role() == Role::kMerge && absl::c_any_of(node.inputs(), [](Output input) {
-           return input.node.role() == Role::kNextIteration;
-         });
-}
-
 bool IsLoopSwitch(Node node) {
   return node.role() == Role::kSwitch && node.input(1).node.role() == Role::kLoopCond &&
-         node.input(0).port == 0 && IsLoopMerge(node.input(0).node);
+         node.input(0).port == 0 && HasBackEdge(node.input(0).node);
 }
 
 // Disjoint sets of nodes, each node with the ports that it brings.
@@ -157,7 +152,7 @@ bool IsLoopVariableNode(Node node) {
     case Role::kExit:
       return IsLoopSwitch(node.input(0).node);
     default:
-      return IsLoopMerge(node) || IsLoopSwitch(node);
+      return HasBackEdge(node) || IsLoopSwitch(node);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "analysis/frames.h"
+#include "analysis/reach.h"
 #include "analysis/roots.h"
 #include "analysis/summaries.h"
 #include "analysis/wording.h"
@@ -22,8 +23,8 @@ namespace {
 std::vector<Node> FetchedSummaries(const Graph& graph, const Interface& interface) {
   std::vector<Node> merged = FinalMergedSummaries(graph);
   if (!merged.empty()) {
-    const std::vector<bool> is_needed = Upstream(graph, NamedNodes(graph, interface));
-    std::erase_if(merged, [&](Node node) { return !is_needed[node.id()]; });
+    const NodeSet is_needed = Upstream(NamedNodes(graph, interface));
+    std::erase_if(merged, [&](Node node) { return !is_needed.contains(node); });
   }
   for (const TensorName& fetch : interface.fetches) {
     const Output tensor = fetch.In(graph);

@@ -7,6 +7,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
 
+#include "analysis/reach.h"
 #include "analysis/roots.h"
 #include "analysis/shapes.h"
 #include "analysis/wording.h"
@@ -122,10 +123,11 @@ absl::Status StripUnusedNodes(const TransformCall& call, TransformContext& conte
   Graph& graph = context.model.main();
   if (absl::Status status = CutAtInputs(call, context); !status.ok()) return status;
   const Interface interface = InterfaceOf(context);
-  const std::vector<bool> is_needed = Upstream(graph, NamedNodes(graph, interface));
+  const NodeSet is_needed = Upstream(NamedNodes(graph, interface));
   std::vector<Node> needed;
   std::vector<Node> unused;
-  for (const Node node : graph.nodes()) (is_needed[node.id()] ? needed : unused).push_back(node);
+  for (const Node node : graph.nodes())
+    (is_needed.contains(node) ? needed : unused).push_back(node);
   graph.RemoveNodes(unused);
   for (const TensorName& input : context.inputs) {
     const Node node = input.In(graph).node;
@@ -150,11 +152,11 @@ absl::Status FoldConstants(const TransformCall& call, TransformContext& context)
   Graph& graph = context.model.main();
   Interface interface = InterfaceOf(context);
   const std::vector<std::string> excluded = call.All("exclude_op");
-  const std::vector<bool> is_needed = Upstream(graph, NamedNodes(graph, interface));
+  const NodeSet is_needed = Upstream(NamedNodes(graph, interface));
   for (const Node node : graph.nodes()) {
     if (*clears_shapes) graph.EraseAttr(node, "_output_shapes");
     if (!absl::c_linear_search(excluded, node.op())) continue;
-    if (!context.outputs.empty() && !is_needed[node.id()]) continue;
+    if (!context.outputs.empty() && !is_needed.contains(node)) continue;
     // No pass sees through an op that it does not know.
     graph.SetOp(node, absl::StrCat(":", node.op()), node.attrs());
   }
