@@ -28,6 +28,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
 endif()
 # A fused multiply-add rounds differently, and the output's bytes must not depend on the machine.
 add_compile_options(-ffp-contract=off)
+include(cmake/sanitize.cmake)
 
 find_package(absl REQUIRED)
 find_package(Boost REQUIRED)
@@ -77,7 +78,7 @@ target_compile_definitions(grapnel_api PRIVATE GRAPNEL_VERSION="${PROJECT_VERSIO
 target_compile_options(grapnel_api PRIVATE ${GRAPNEL_WARNINGS})
 if(SKBUILD)
   include(cmake/wheel.cmake)
-else()
+elseif(NOT GRAPNEL_SANITIZE)
   include(cmake/install.cmake)
 endif()
 
