@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+import scalable
 from harness import Case, tf
 
 Model = tuple[tf.GraphDef, dict[str, Any]]
@@ -95,14 +96,22 @@ CHAINS = {
     "unrolled_100k": partial(unrolled, 11_111),
     "unrolled_1m": partial(unrolled, 111_111),
 }
+SIZES = {"10k": 10_000, "100k": 100_000}
+SHAPED = {
+    f"{shape}_{label}": partial(scalable.build, shape, size)
+    for shape in scalable.SHAPES
+    for label, size in SIZES.items()
+}
+FOLDERS = {"networks": NETWORKS, "scale": CHAINS, "shapes": SHAPED}
 
 
 def model_case(root: Path, name: str) -> Case:
     """The named graph under `root`, which is written if it is not there."""
-    folder = root / ("networks" if name in NETWORKS else "scale") / name
+    (group,) = (group for group, models in FOLDERS.items() if name in models)
+    folder = root / group / name
     if not (folder / "case.json").exists():
         print(f"Writing {folder}", file=sys.stderr)
-        graph, spec = (NETWORKS | CHAINS)[name]()
+        graph, spec = FOLDERS[group][name]()
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "graph.pb").write_bytes(graph.SerializeToString())
         (folder / "case.json").write_text(json.dumps({"file": "graph.pb", **spec}, indent=1))

@@ -1,0 +1,38 @@
+"""Whether the output's bytes are the same on one core as on all."""
+
+import filecmp
+import os
+import sys
+
+from models import NETWORKS
+from process import optimize_command, run_once
+from tables import Verdict
+from workspace import Workspace
+
+GRAPHS = (*NETWORKS, "unrolled_10k")
+FLAGS = ("", "--layout nchw")
+
+
+def report(names: list[str], space: Workspace) -> list[Verdict]:
+    cores = os.sched_getaffinity(0)
+    if len(cores) == 1:
+        print("There is only one core, so there is nothing to compare it with.", file=sys.stderr)
+        return []
+    differ = []
+    on_one, on_all = space.scratch / "one_core.pb", space.scratch / "all_cores.pb"
+    for name in names:
+        for flags in FLAGS:
+            run_once(optimize_command(space.case(name), on_one, flags), cores=str(min(cores)))
+            run_once(optimize_command(space.case(name), on_all, flags))
+            filecmp.clear_cache()
+            if not filecmp.cmp(on_one, on_all, shallow=False):
+                differ.append(f"`{name} {flags}".strip() + "`")
+    same = f"the same in {len(names) * len(FLAGS)} jobs"
+    return [
+        Verdict(
+            f"The output on one core and on {len(cores)}",
+            "the same bytes",
+            f"other bytes from {', '.join(differ)}" if differ else same,
+            not differ,
+        )
+    ]

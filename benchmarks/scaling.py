@@ -1,0 +1,74 @@
+"""How much longer each command takes on a graph of the same shape and ten times the size."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import Case
+from models import SIZES
+from process import Arguments, OutOfTime, measure, optimize_command
+from scalable import SHAPES
+from tables import Verdict, header, marked, row
+from workspace import Workspace
+
+GRAPHS = tuple(SHAPES)
+MOST_GROWTH = 15
+GIVE_UP_GROWTH = 20  # So that a quadratic job does not hold up the rest.
+SMALL_CPU_LIMIT = 2
+JOBS = ("`optimize`", "`--layout nchw`", "`verify`", "`diff`")
+
+
+@dataclass
+class Growth:
+    ratio: float  # Infinite if a command was stopped.
+    text: str
+
+
+def _commands(case: Case, scratch: Path) -> list[Arguments]:
+    output = scratch / f"{case.folder.name}.pb"
+    return [
+        optimize_command(case, output),
+        optimize_command(case, scratch / "nchw.pb", "--layout nchw"),
+        ["verify", case.path, *case.flags()],
+        ["diff", case.path, output],
+    ]
+
+
+def _growth(small: Arguments, large: Arguments, repeats: int) -> Growth | None:
+    """None for the diff of an output that was never written."""
+    if large[0] == "diff" and not Path(large[2]).exists():
+        return None
+    try:
+        before = measure(small, repeats, 0.3, SMALL_CPU_LIMIT).cpu_seconds
+    except OutOfTime:
+        return Growth(math.inf, f"over {SMALL_CPU_LIMIT} s when small")
+    limit = math.ceil(GIVE_UP_GROWTH * before) + 1
+    try:
+        after = measure(large, repeats, 0.5, limit).cpu_seconds
+    except OutOfTime:
+        return Growth(math.inf, f"over {limit} s, {limit / before:.0f}x")
+    return Growth(after / before, f"{after:.2f} s, {after / before:.1f}x")
+
+
+def report(names: list[str], space: Workspace) -> list[Verdict]:
+    header("Processor time at 100,000 nodes, and its growth from 10,000", "Shape", *JOBS)
+    ratios = {}
+    for shape in names:
+        small, large = (_commands(space.case(f"{shape}_{s}"), space.scratch) for s in SIZES)
+        cells = []
+        for job, *pair in zip(JOBS, small, large, strict=True):
+            if growth := _growth(pair[0], pair[1], space.repeats):
+                ratios[f"{job} on `{shape}`"] = growth.ratio
+            cells.append(marked(growth.text, growth.ratio <= MOST_GROWTH) if growth else "not run")
+        row(f"`{shape}`", *cells)
+    worst = max(ratios, key=ratios.__getitem__)
+    over = sum(ratio > MOST_GROWTH for ratio in ratios.values())
+    figure = f"{ratios[worst]:.1f} times" if math.isfinite(ratios[worst]) else "out of time"
+    return [
+        Verdict(
+            f"Ten times the size, in {len(names)} shapes",
+            f"at most {MOST_GROWTH} times the time",
+            f"{over} of {len(ratios)} over; worst: {figure}, {worst}",
+            not over,
+        )
+    ]
