@@ -10,6 +10,7 @@ from pathlib import Path
 
 import chains
 import cores
+import latency
 import memory
 import scaling
 import speed
@@ -19,7 +20,7 @@ from tables import print_verdicts
 from workspace import Workspace
 
 # Each has the names of its GRAPHS, and a function `report` that prints its table.
-SECTIONS = {each.__name__: each for each in (speed, chains, memory, scaling, cores)}
+SECTIONS = {each.__name__: each for each in (speed, chains, memory, scaling, latency, cores)}
 
 
 def describe_machine() -> str:

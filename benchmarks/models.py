@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import scalable
-from harness import Case, tf
+from harness import TESTDATA, Case, tf
 
 Model = tuple[tf.GraphDef, dict[str, Any]]
 
@@ -103,10 +103,23 @@ SHAPED = {
     for label, size in SIZES.items()
 }
 FOLDERS = {"networks": NETWORKS, "scale": CHAINS, "shapes": SHAPED}
+STORED = {
+    Path(folder).name: TESTDATA / folder
+    for folder in (
+        "control_flow/convlstm_infer",
+        "control_flow/convlstm_train",
+        "control_flow/nested_loops",
+        "functions/keras_convlstm",
+        "functions/nested_calls",
+        "functions/while_if",
+    )
+}
 
 
 def model_case(root: Path, name: str) -> Case:
-    """The named graph under `root`, which is written if it is not there."""
+    """The named graph under `root`, which is written if it is not there, or one of testdata/."""
+    if name in STORED:
+        return Case(STORED[name])
     (group,) = (group for group, models in FOLDERS.items() if name in models)
     folder = root / group / name
     if not (folder / "case.json").exists():

@@ -1,6 +1,7 @@
 """Graphs with TensorFlow 1's loops and conds. Each adds about `size` nodes."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from scalable.builder import BOOL, INT, Main, after
 
@@ -21,15 +22,15 @@ class Loop:
         self._next(self._merges.pop(0), g.add("AddV2", count, g.const(1, self.pivot), T=INT), T=INT)
         self.images = [g.add("Identity", g.port(switch, 1)) for switch in self._switches]
 
-    def invariant(self, tensor: str, **attrs: object) -> str:
+    def invariant(self, tensor: str, **attrs: Any) -> str:
         return self.g.add("Enter", tensor, frame_name=self.frame, is_constant=True, **attrs)
 
-    def _merge(self, first: str, **attrs: object) -> str:
+    def _merge(self, first: str, **attrs: Any) -> str:
         enter = self.g.add("Enter", first, frame_name=self.frame, **attrs)
         self._merges.append(len(self.g.nodes))
         return self.g.add("Merge", enter, N=2, **attrs)
 
-    def _next(self, merge: int, tensor: str, **attrs: object) -> None:
+    def _next(self, merge: int, tensor: str, **attrs: Any) -> None:
         self.g.nodes[merge].input.append(self.g.add("NextIteration", tensor, **attrs))
 
     def close(self, images: Sequence[str]) -> list[str]:
@@ -63,7 +64,8 @@ def loop_variables(g: Main, size: int) -> str:
 
 def nested_conds(g: Main, size: int) -> str:
     """Each cond is in the true branch of the one before, and has a predicate of its own."""
-    y, pivot, others = g.conv(g.x), [], []
+    y, others = g.conv(g.x), []
+    pivot: list[str] = []
     for _ in range(size // 10):
         test = g.add("Less", g.add("Max", y, g.const([0, 1, 2, 3], *pivot)), g.unique(*pivot))
         switch = g.add("Switch", y, test)

@@ -1,0 +1,98 @@
+"""How fast TensorFlow runs Grapnel's output, beside the input and Grappler's output."""
+
+import math
+import sys
+
+from harness import mismatch
+from models import NETWORKS, STORED
+from tables import Verdict, header, marked, row
+from timings import Timings
+from trial import Trial
+from workspace import Workspace
+
+GRAPHS = (*NETWORKS, *STORED)
+INPUT, OURS, THEIRS = "the input", "Grapnel's output", "Grappler's output"
+LEAST_ROUNDS = 3
+MOST_ROUNDS = 9  # Only for an output that looks slower.
+BURSTS = 5
+
+
+class Race:
+    """The three forms of one graph, with TensorFlow's own optimizers on or off."""
+
+    def __init__(self, name: str, optimizers: bool, space: Workspace):
+        self.case, self.optimizers = space.case(name), optimizers
+        self.paths = {
+            INPUT: self.case.path,
+            OURS: space.grapnel(name).output,
+            THEIRS: space.grappler(name).output,
+        }
+        self.measures = {"latency": Timings(), "first result": Timings()}
+
+    def run_round(self, number: int) -> None:
+        """The forms take turns, so that a change in the machine's speed hits them alike."""
+        order, trials = list(self.paths), {}
+        for i in range(len(order)):
+            form = order[(number + i) % len(order)]
+            try:
+                trials[form] = Trial(self.case, self.paths[form], self.optimizers)
+            except TimeoutError:
+                del self.paths[form]
+        for _ in range(BURSTS):
+            for trial in trials.values():
+                trial.run_burst()
+        for form, trial in trials.items():
+            self.measures["latency"].add(form, trial.finish())
+            self.measures["first result"].add(form, trial.first_seconds)
+        if INPUT in trials and OURS in trials:
+            wanted, got = [trials[INPUT].values], [trials[OURS].values]
+            if found := mismatch(self.case.fetch, wanted, got, self.case.tolerance):
+                sys.exit(f"{self.case.name}: {OURS} computes other values: {found}")
+
+    def losses(self) -> list[tuple[str, str]]:
+        """Each measure by which Grapnel's output is slower, with the form that beats it."""
+        return [
+            (measure, other)
+            for measure, timings in self.measures.items()
+            for other in (INPUT, THEIRS)
+            if timings.is_slower(OURS, other)
+        ]
+
+    def run(self) -> None:
+        for number in range(MOST_ROUNDS):
+            if number >= LEAST_ROUNDS and not self.losses():
+                return
+            self.run_round(number)
+
+
+def _milliseconds(seconds: float) -> str:
+    if math.isinf(seconds):
+        return "stopped"
+    return f"{seconds * 1e3:.{0 if seconds >= 0.1 else 1 if seconds >= 0.01 else 2}f}"
+
+
+def _cells(timings: Timings, met: bool) -> list[str]:
+    before, ours, theirs = (_milliseconds(timings.median(f)) for f in (INPUT, OURS, THEIRS))
+    return [before, marked(ours, met), theirs, f"{timings.noise:.0%}"]
+
+
+def report(names: list[str], space: Workspace) -> list[Verdict]:
+    losses, others = [], ("Grapnel", "Grappler", "Noise")
+    for optimizers, state in ((True, "on"), (False, "off")):
+        title = f"Milliseconds in TensorFlow, with its own optimizers {state}"
+        header(title, "Graph", "Latency: input", *others, "First result: input", *others)
+        for name in names:
+            race = Race(name, optimizers, space)
+            race.run()
+            lost = dict(reversed(race.losses()))
+            row(name, *(c for m, t in race.measures.items() for c in _cells(t, m not in lost)))
+            losses += [f"{name} ({m}, optimizers {state}) than {f}" for m, f in lost.items()]
+    count = 2 * len(names) * len(race.measures)
+    return [
+        Verdict(
+            "The outputs' latency and time to a first result",
+            "never slower beyond noise",
+            f"slower in {len(losses)} of {count}" + "".join(f"; {each}" for each in losses),
+            not losses,
+        )
+    ]
