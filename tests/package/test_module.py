@@ -80,6 +80,16 @@ def test_threads():
     assert len(set(graphs)) == 1
 
 
+def test_each_bundled_library_has_its_licence():
+    folder = Path(grapnel.__file__).parent
+    licences = " ".join(path.name for path in (folder / "licenses").iterdir())
+    libraries = {
+        re.match("grapnel_(lib[a-z]+)", p.name)[1] for p in (folder / "libraries").iterdir()
+    }
+    assert "libprotobuf" in libraries
+    assert all(name in licences for name in [*libraries, "nanobind", "Apache-2.0"])
+
+
 def test_loads_none_of_the_system_copies():
     maps = python("-c", "import grapnel; print(open('/proc/self/maps').read())").decode()
     loaded = set(re.findall(r"/\S*lib(?:protobuf|absl|re2|leveldb|snappy|xxhash|toml)\S*", maps))
