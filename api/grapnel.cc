@@ -66,8 +66,10 @@ Result Optimize(const Input& model, const std::vector<std::string>& flags) {
   if (result->refused || (values.strict && HasWarnings(*result))) {
     return {Status::kFinding, "", DiagnosticsAsJson(result->diagnostics), std::move(text)};
   }
-  for (const std::string& note : file->notes)
+  facts.notes = file->notes;
+  for (const std::string& note : facts.notes) {
     absl::StrAppend(&text, "note: ", Printable(note), "\n");
+  }
 
   WireWriter writer;
   EncodeGraphDef(*file->model, writer);

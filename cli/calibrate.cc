@@ -10,6 +10,7 @@
 #include "analysis/shapes.h"
 #include "analysis/wording.h"
 #include "cli/commands.h"
+#include "cli/input_flags.h"
 #include "cli/rewrite_flags.h"
 #include "cli/terminal.h"
 #include "device/calibration.h"
@@ -18,6 +19,7 @@
 #include "device/target_file.h"
 #include "device/timing.h"
 #include "formats/file_io.h"
+#include "formats/text_file.h"
 #include "optimizers/layout/predict.h"
 #include "optimizers/pipeline.h"
 #include "report/diagnostics.h"
@@ -64,13 +66,13 @@ absl::StatusOr<std::vector<Work>> CollectWork(Model& model, Interface& interface
 
 // Empty if there is none yet. Any other file is not ours to replace.
 absl::StatusOr<std::optional<Profile>> ExistingProfile(const std::string& path) {
-  if (path.empty() || path == "-") {
+  if (path.empty() || OutputDescriptor(path)) {
     return absl::InvalidArgumentError("calibrate needs a file for its profile: -o profile.json");
   }
   if (absl::Status writable = CheckWritable(path); !writable.ok()) return writable;
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error)) return std::nullopt;
-  const absl::StatusOr<SharedBytes> bytes = ReadFile(path);
+  const absl::StatusOr<SharedBytes> bytes = ReadTextFile(path);
   if (!bytes.ok()) return bytes.status();
   if (bytes->view.empty()) return std::nullopt;
   const absl::StatusOr<Target> target = ParseTarget(bytes->view);

@@ -24,6 +24,7 @@ namespace {
 struct CommonFlags {
   std::string config;
   bool quiet = false;
+  std::vector<std::string> notes;  // On the config file.
 
   void Define(Flags& flags) {
     flags.Text("--config", "FILE", config, "Take the flags that are not given from a TOML file.");
@@ -36,10 +37,10 @@ absl::Status Misuse(const std::string& message) {
 }
 
 // Fills in what the arguments left out, and only then asks for the flags that are required.
-absl::Status Complete(CLI::App& app, const CommandSpec& command, const std::string& config,
+absl::Status Complete(CLI::App& app, const CommandSpec& command, CommonFlags& common,
                       const std::vector<Command>& commands) {
-  if (!config.empty()) {
-    const auto settings = ReadConfig(config, command, DescribeCommands(commands));
+  if (const std::string config = common.config; !config.empty()) {
+    const auto settings = ReadConfig(config, command, DescribeCommands(commands), common.notes);
     if (!settings.ok()) return settings.status();
     for (const Setting& setting : *settings) {
       CLI::Option* option = app.get_option_no_throw(setting.flag);
@@ -143,7 +144,7 @@ absl::Status ParseFlags(const std::vector<Command>& commands, const std::string&
   } catch (const CLI::ParseError& error) {
     return absl::InvalidArgumentError(error.what());
   }
-  return Complete(app, {command, "", flags.specs()}, common.config, commands);
+  return Complete(app, {command, "", flags.specs()}, common, commands);
 }
 
 int RunCommandLine(const std::vector<Command>& commands, int argc, char** argv) {
@@ -183,9 +184,10 @@ int RunCommandLine(const std::vector<Command>& commands, int argc, char** argv) 
   }
   CLI::App& chosen = *app.get_subcommands().front();
   const auto& [spec, action] = actions[chosen.get_name()];
-  const absl::Status completed = Complete(chosen, spec, common.config, commands);
-  if (!completed.ok()) return Fail(completed);
+  const absl::Status completed = Complete(chosen, spec, common, commands);
   SetQuiet(common.quiet);
+  PrintNotes(common.notes);
+  if (!completed.ok()) return Fail(completed);
   const ExitCode code = action();
   ClearProgress();
   if (std::cout.flush()) return code;

@@ -9,8 +9,6 @@
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 
-#include "formats/model_file.h"
-
 namespace CLI {
 class App;
 }
@@ -90,35 +88,5 @@ ExitCode Fail(const absl::Status& status);
 
 // Prints each on a line of standard error.
 void PrintNotes(const std::vector<std::string>& notes);
-
-// The model that a command reads, and the flags that say how.
-struct InputFlags {
-  std::string path;
-  ReadOptions read;
-  std::vector<std::string> tags;
-  std::vector<std::string> fetches;
-  std::vector<std::string> feeds;
-  std::optional<SharedBytes> content;  // If set, `path` only names it.
-
-  void Define(Flags& flags);
-  void DefineChoices(Flags& flags);    // --tags and --signature, which Define includes.
-  void DefineInterface(Flags& flags);  // --fetch and --feed.
-  // The file's interface takes in the named fetches and feeds. A name that the graph lacks is an
-  // error that suggests the nearest ones.
-  absl::StatusOr<ModelFile> Read() const;
-  // The same, but a GraphDef passes over --tags and --signature, which are for the other model.
-  absl::StatusOr<ModelFile> ReadOneOfTwo() const;
-};
-
-// Two models that are read with the same flags.
-struct PairFlags {
-  InputFlags first;
-  std::string second_path;
-  std::optional<SharedBytes> second_content;
-
-  void Define(Flags& flags, const std::string& what);
-  absl::Status Check() const;
-  InputFlags second() const;
-};
 
 }  // namespace grapnel

@@ -1,7 +1,9 @@
 #include "cli/commands.h"
 
 #include <csignal>
+#include <exception>
 #include <new>
+#include <string>
 
 namespace grapnel {
 
@@ -22,14 +24,16 @@ std::vector<Command> AllCommands() {
 }
 
 int RunProgram(int argc, char** argv) {
-  // A limit on file sizes or a closed pipe then makes a write fail, and leaves no half-written
-  // file.
+  // A limit on file sizes or a closed pipe then makes a write fail, with a message.
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGPIPE, SIG_IGN);
   try {
     return RunCommandLine(AllCommands(), argc, argv);
   } catch (const std::bad_alloc&) {
     return Fail(absl::ResourceExhaustedError("out of memory"));
+  } catch (const std::exception& error) {
+    return Fail(absl::InternalError(std::string("a library failed, which is a bug in Grapnel: ") +
+                                    error.what()));
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
@@ -15,14 +16,21 @@
 
 #include "analysis/suggest.h"
 #include "formats/file_io.h"
+#include "formats/text_file.h"
 
 namespace grapnel {
 namespace {
 
 constexpr int64_t kVersion = 1;
+// The parser recurses on the parts of dotted keys, and has no limit of its own for those.
+constexpr int64_t kMaxDots = 10000;
+
+std::string Place(const toml::source_region& source) {
+  return absl::StrCat("line ", source.begin.line, ", column ", source.begin.column, ": ");
+}
 
 absl::Status Fault(const toml::node& node, absl::string_view message) {
-  return absl::InvalidArgumentError(absl::StrCat("line ", node.source().begin.line, ": ", message));
+  return absl::InvalidArgumentError(absl::StrCat(Place(node.source()), message));
 }
 
 std::string Normalized(absl::string_view key) {
@@ -127,15 +135,25 @@ absl::StatusOr<std::vector<Setting>> SettingsIn(const toml::table& file, const C
 }  // namespace
 
 absl::StatusOr<std::vector<Setting>> ReadConfig(const std::string& path, const CommandSpec& command,
-                                                const std::vector<CommandSpec>& commands) {
-  const absl::StatusOr<SharedBytes> bytes = ReadFile(path);
+                                                const std::vector<CommandSpec>& commands,
+                                                std::vector<std::string>& notes) {
+  const absl::StatusOr<SharedBytes> bytes = ReadTextFile(path);
   if (!bytes.ok()) return bytes.status();
+  if (absl::StripAsciiWhitespace(bytes->view).empty()) {
+    notes.push_back(absl::StrCat("the config file '", path, "' is empty"));
+  }
+  if (absl::c_count(bytes->view, '.') > kMaxDots) {
+    return CannotRead(
+        path, absl::StrCat("it has more than ", kMaxDots, " dots, so its keys may nest too deep"));
+  }
   try {
     const toml::table file = toml::parse(std::string_view(bytes->view.data(), bytes->view.size()));
     absl::StatusOr<std::vector<Setting>> settings = SettingsIn(file, command, commands);
     return settings.ok() ? settings : CannotRead(path, settings.status().message());
   } catch (const toml::parse_error& error) {
-    return CannotRead(path, absl::StrCat("line ", error.source().begin.line, ": ", error.what()));
+    const bool is_at_end = absl::StrContains(error.what(), "end-of-file");
+    return CannotRead(path, absl::StrCat(Place(error.source()), error.what(),
+                                         is_at_end ? ". The file may be cut off." : ""));
   }
 }
 

@@ -17,6 +17,7 @@ struct Setting {
 // What a `--config` file says for one command. The whole file is checked, so that a misspelled key
 // is an error whichever command reads it.
 absl::StatusOr<std::vector<Setting>> ReadConfig(const std::string& path, const CommandSpec& command,
-                                                const std::vector<CommandSpec>& commands);
+                                                const std::vector<CommandSpec>& commands,
+                                                std::vector<std::string>& notes);
 
 }  // namespace grapnel

@@ -7,8 +7,10 @@
 
 #include "analysis/diff/golden.h"
 #include "cli/commands.h"
+#include "cli/input_flags.h"
 #include "cli/terminal.h"
 #include "formats/file_io.h"
+#include "formats/text_file.h"
 #include "report/diff.h"
 
 namespace grapnel {
@@ -16,20 +18,18 @@ namespace grapnel {
 absl::StatusOr<Listing> ReadListing(InputFlags input) {
   std::error_code error;
   // A pipe can be read only once, and its name does not tell what it holds.
-  if (!input.content && (IsGoldenName(input.path) || input.path == "-" ||
-                         std::filesystem::is_other(input.path, error))) {
+  if (!input.content && (input.path == "-" || std::filesystem::is_other(input.path, error))) {
     absl::StatusOr<SharedBytes> bytes = ReadFile(input.path);
     if (!bytes.ok()) return bytes.status();
     input.content = *std::move(bytes);
   }
-  if (!input.content || !IsGoldenText(input.content->view)) {
-    const absl::StatusOr<ModelFile> file = input.ReadOneOfTwo();
-    if (file.ok()) return ListFile(*file, file->form);
-    const absl::StatusOr<SharedBytes> bytes = input.content ? *input.content : ReadFile(input.path);
-    if (!bytes.ok() || !IsGoldenText(bytes->view)) return file.status();
-    input.content = *bytes;
-  }
-  absl::StatusOr<Listing> listing = ParseGolden(input.content->view);
+  const absl::StatusOr<ModelFile> file = input.Read();
+  if (file.ok()) return ListFile(*file, file->form);
+  const absl::StatusOr<SharedBytes> bytes = input.content ? *input.content : ReadFile(input.path);
+  if (!bytes.ok()) return file.status();
+  const absl::StatusOr<SharedBytes> text = PlainText(*bytes);
+  if (!text.ok() || !IsGoldenText(text->view)) return file.status();
+  absl::StatusOr<Listing> listing = ParseGolden(text->view);
   if (!listing.ok()) return CannotRead(input.path, listing.status().message());
   return listing;
 }

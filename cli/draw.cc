@@ -11,8 +11,10 @@
 #include "analysis/suggest.h"
 #include "cli/child_process.h"
 #include "cli/commands.h"
+#include "cli/input_flags.h"
 #include "cli/terminal.h"
 #include "formats/file_io.h"
+#include "formats/saved_model.h"
 #include "report/drawing/picture.h"
 
 namespace grapnel {
@@ -64,8 +66,7 @@ absl::StatusOr<PictureOptions> OptionsFor(const DrawFlags& flags, const Model& m
   options.centre = graph.Find(flags.around);
   if (!options.centre) options.centre = TensorName::Parse(flags.around).In(graph).node;
   if (options.centre) return options;
-  return absl::InvalidArgumentError(absl::StrCat(
-      "--around ", flags.around, ": the graph has no such node.", Suggest(flags.around, graph)));
+  return NoSuchNode("--around", flags.around, graph);
 }
 
 absl::Status WriteSvg(const Picture& picture, const std::string& path) {
@@ -100,8 +101,7 @@ absl::Status Draw(const DrawFlags& flags) {
   const absl::StatusOr<bool> as_svg = WantsSvg(flags);
   if (!as_svg.ok()) return as_svg.status();
   if (absl::Status status = CheckWritable(flags.output); !status.ok()) return status;
-  std::error_code error;
-  if (std::filesystem::equivalent(flags.input.path, flags.output, error)) {
+  if (flags.output != "-" && IsPartOfModel(flags.output, flags.input.path)) {
     return CannotWrite(flags.output, "the picture would replace the model");
   }
   const absl::StatusOr<ModelFile> file = flags.input.Read();

@@ -7,6 +7,7 @@
 
 #include "analysis/diff/golden.h"
 #include "cli/diff.h"
+#include "cli/input_flags.h"
 #include "formats/file_io.h"
 
 namespace grapnel {
@@ -41,7 +42,8 @@ absl::Status GoldenCheck::Prepare(const ModelFile& file) const {
 
 absl::StatusOr<Diff> GoldenCheck::Compare(const ModelFile& file, const InputFlags& input,
                                           std::optional<double> tolerance) const {
-  const absl::StatusOr<Listing> expected = ReadListing({.path = path, .tags = input.tags});
+  const absl::StatusOr<Listing> expected =
+      ReadListing({.path = path, .read = {.any_form = true}, .tags = input.tags});
   if (!expected.ok()) return expected.status();
   const absl::StatusOr<Listing> actual = ListOutput(file, input);
   if (!actual.ok()) return actual.status();

@@ -8,6 +8,7 @@
 
 #include "analysis/diff/diff.h"
 #include "cli/command.h"
+#include "cli/input_flags.h"
 
 namespace grapnel {
 

@@ -1,3 +1,5 @@
+#include "cli/input_flags.h"
+
 #include <string>
 #include <utility>
 
@@ -5,7 +7,6 @@
 
 #include "analysis/suggest.h"
 #include "analysis/wording.h"
-#include "cli/command.h"
 
 namespace grapnel {
 namespace {
@@ -13,10 +14,7 @@ namespace {
 absl::Status CheckName(absl::string_view flag, const std::string& text, const Graph& graph) {
   const TensorName name = TensorName::Parse(text);
   const Node node = graph.Find(name.node);
-  if (!node) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(flag, " ", text, ": the graph has no such node.", Suggest(name.node, graph)));
-  }
+  if (!node) return NoSuchNode(flag, text, graph);
   if (name.has_port && node.num_outputs() >= 0 && name.port >= node.num_outputs()) {
     return absl::InvalidArgumentError(absl::StrCat(flag, " ", text, ": ", Mention(node), " has ",
                                                    Counted(node.num_outputs(), "output")));
@@ -25,6 +23,11 @@ absl::Status CheckName(absl::string_view flag, const std::string& text, const Gr
 }
 
 }  // namespace
+
+absl::Status NoSuchNode(absl::string_view flag, absl::string_view value, const Graph& graph) {
+  return absl::InvalidArgumentError(absl::StrCat(flag, " ", value, ": the graph has no such node.",
+                                                 Suggest(TensorName::Parse(value).node, graph)));
+}
 
 void InputFlags::Define(Flags& flags) {
   flags.Positional("IN", path, "A GraphDef, a MetaGraph, a SavedModel's folder or an event file.");
@@ -58,20 +61,11 @@ absl::StatusOr<ModelFile> InputFlags::Read() const {
   return file;
 }
 
-absl::StatusOr<ModelFile> InputFlags::ReadOneOfTwo() const {
-  absl::StatusOr<ModelFile> file = Read();
-  if (file.ok() || (tags.empty() && read.signatures.empty())) return file;
-  InputFlags plain = *this;
-  plain.tags.clear();
-  plain.read.signatures.clear();
-  absl::StatusOr<ModelFile> graph = plain.Read();
-  return std::move(graph.ok() && !graph->meta ? graph : file);
-}
-
 void PairFlags::Define(Flags& flags, const std::string& what) {
   flags.Positional("A", first.path, absl::StrCat("The first: ", what, "."));
   flags.Positional("B", second_path, "The second.");
   first.DefineChoices(flags);
+  first.read.any_form = true;
 }
 
 absl::Status PairFlags::Check() const {

@@ -1,6 +1,7 @@
 #include <filesystem>
 #include <iostream>
 #include <memory>
+#include <set>
 #include <string>
 #include <system_error>
 #include <vector>
@@ -10,7 +11,9 @@
 #include "analysis/statistics.h"
 #include "analysis/summaries.h"
 #include "cli/commands.h"
+#include "cli/input_flags.h"
 #include "formats/event_file.h"
+#include "formats/roots.h"
 #include "report/json.h"
 #include "report/overview.h"
 #include "report/shapes.h"
@@ -31,12 +34,22 @@ struct InspectFlags {
   bool asks_for_a_listing() const { return shapes || summaries || stats; }
 };
 
+Overview OverviewFor(const InspectFlags& flags, const ModelFile& file, Shapes& shapes) {
+  std::set<std::string> hidden = FileNameInputs(file);
+  for (const std::string& feed : flags.input.feeds) hidden.erase(TensorName::Parse(feed).node);
+  Overview overview = OverviewOf(*file.model, file.interface, shapes);
+  std::erase_if(overview.inputs, [&](const Overview::End& input) {
+    return hidden.contains(TensorName::Parse(input.name).node);
+  });
+  return overview;
+}
+
 // A listing that was asked for takes the overview's place.
 std::string AsText(const InspectFlags& flags, const ModelFile& file, Shapes& shapes) {
   std::string text;
   if (!flags.asks_for_a_listing()) {
     text += SignaturesAsText(file);
-    text += OverviewAsText(OverviewOf(*file.model, file.interface, shapes));
+    text += OverviewAsText(OverviewFor(flags, file, shapes));
   }
   if (flags.shapes) text += ShapesAsText(*file.model, shapes);
   if (flags.summaries) text += SummariesAsText(ListSummaries(*file.model, file.interface, shapes));
@@ -45,7 +58,7 @@ std::string AsText(const InspectFlags& flags, const ModelFile& file, Shapes& sha
 }
 
 Json AsJson(const InspectFlags& flags, const ModelFile& file, Shapes& shapes) {
-  Json json = OverviewAsJson(OverviewOf(*file.model, file.interface, shapes));
+  Json json = OverviewAsJson(OverviewFor(flags, file, shapes));
   AddSignaturesToJson(file, json);
   if (flags.shapes) AddShapesToJson(*file.model, shapes, json);
   if (flags.summaries) {

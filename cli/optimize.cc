@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -12,12 +14,14 @@
 #include "cli/compare/comparer.h"
 #include "cli/diff.h"
 #include "cli/golden_check.h"
+#include "cli/input_flags.h"
 #include "cli/rewrite_flags.h"
 #include "cli/run_log.h"
 #include "cli/terminal.h"
 #include "device/flops.h"
 #include "formats/file_io.h"
 #include "formats/graph_def.h"
+#include "formats/saved_model.h"
 #include "optimizers/optimize_file.h"
 #include "report/diagnostics.h"
 #include "report/diff.h"
@@ -54,14 +58,6 @@ absl::Status CheckFlags(const OptimizeFlags& flags) {
   return fault == nullptr ? absl::OkStatus() : absl::InvalidArgumentError(fault);
 }
 
-bool SameFile(const std::string& a, const std::string& b) {
-  std::error_code error;
-  const std::filesystem::path path =
-      std::filesystem::weakly_canonical(std::filesystem::absolute(a, error), error);
-  return !error &&
-         path == std::filesystem::weakly_canonical(std::filesystem::absolute(b, error), error);
-}
-
 // One run of the command, from the model that has been read to the last file that it writes.
 class Run {
  public:
@@ -96,15 +92,16 @@ class Run {
     absl::Status status;
     if (!flags_.output.empty()) status.Update(CheckOutputPath(file_, flags_.output));
     if (!golden.path.empty()) status.Update(golden.Prepare(file_));
-    if (golden.update && SameFile(golden.path, input_.path)) {
+    if (golden.update && IsPartOfModel(golden.path, input_.path)) {
       status.Update(CannotWrite(golden.path, "the golden would replace the input"));
     }
     for (const std::string& report : flags_.reports) {
-      if (SameFile(report, flags_.output) || SameFile(report, golden.path) ||
-          (report != "-" && SameFile(report, input_.path))) {
+      if (IsPartOfModel(report, flags_.output) || IsPartOfModel(report, golden.path) ||
+          (report != "-" && IsPartOfModel(report, input_.path))) {
         status.Update(CannotWrite(report, "the report would replace the model"));
       }
-      if (report != "-" && SameFile(report, flags_.rewrite.target)) {
+      if (std::error_code error;
+          std::filesystem::equivalent(report, flags_.rewrite.target, error)) {
         status.Update(CannotWrite(report, "the report would replace the profile"));
       }
       status.Update(CheckWritable(report));
@@ -183,6 +180,7 @@ class Run {
 
   absl::Status WriteReports(const OptimizeResult& result) {
     if (flags_.reports.empty()) return absl::OkStatus();
+    facts_.notes = file_.notes;
     facts_.flops_after = EstimateFlops(*file_.model, result.interface);
     absl::Status status;
     for (const std::string& path : flags_.reports) {
@@ -199,7 +197,9 @@ class Run {
   }
 
   void Print(const std::string& text) const {
-    auto is_stdout = [](const std::string& path) { return path == "-" || path == "/dev/stdout"; };
+    auto is_stdout = [](const std::string& path) {
+      return OutputDescriptor(path) == STDOUT_FILENO;
+    };
     const bool stdout_is_taken =
         is_stdout(flags_.output) || absl::c_any_of(flags_.reports, is_stdout);
     stdout_is_taken ? PrintMessage(text) : PrintResult(text);

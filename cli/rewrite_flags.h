@@ -9,6 +9,7 @@
 #include <absl/status/statusor.h>
 
 #include "cli/command.h"
+#include "cli/input_flags.h"
 #include "optimizers/options.h"
 #include "optimizers/result.h"
 

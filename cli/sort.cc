@@ -3,6 +3,7 @@
 
 #include "analysis/verifier.h"
 #include "cli/commands.h"
+#include "cli/input_flags.h"
 #include "cli/terminal.h"
 #include "report/diagnostics.h"
 

@@ -6,8 +6,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
-#include "analysis/suggest.h"
 #include "cli/commands.h"
+#include "cli/input_flags.h"
 #include "cli/terminal.h"
 #include "formats/file_io.h"
 #include "optimizers/transforms/transforms.h"
@@ -31,9 +31,7 @@ absl::Status AddNames(absl::string_view flag, absl::string_view list, const Grap
   for (const absl::string_view text : absl::StrSplit(list, ',', absl::SkipWhitespace())) {
     const TensorName& name =
         names.emplace_back(TensorName::Parse(absl::StripAsciiWhitespace(text)));
-    if (name.In(graph)) continue;
-    return absl::InvalidArgumentError(
-        absl::StrCat(flag, " ", text, ": the graph has no such node.", Suggest(name.node, graph)));
+    if (!name.In(graph)) return NoSuchNode(flag, absl::StripAsciiWhitespace(text), graph);
   }
   return absl::OkStatus();
 }
@@ -51,8 +49,9 @@ ExitCode RunTransform(const TransformFlags& flags) {
   if (!status.ok()) return Fail(status);
 
   status = RunTransforms(*calls, context);
-  for (const std::string& warning : context.warnings)
+  for (const std::string& warning : context.warnings) {
     PrintMessage("warning: " + Printable(warning));
+  }
   if (!status.ok()) {
     PrintMessage(DiagnosticsAsText(context.faults));
     const ExitCode misuse = Fail(status);

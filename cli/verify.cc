@@ -11,8 +11,8 @@
 #include "analysis/verifier.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "formats/file_io.h"
 #include "formats/saved_model.h"
+#include "formats/text_file.h"
 #include "report/diagnostics.h"
 #include "report/sarif.h"
 
@@ -25,7 +25,7 @@ std::string AsSarif(absl::Span<const Diagnostic> diagnostics, const ModelFile& f
   const std::string path = FindSavedModelFile(file.path).value_or(file.path);
   SharedBytes text;
   if (file.form == FileForm::kTextGraphDef && std::filesystem::is_regular_file(path, error)) {
-    text = ReadFile(path).value_or(text);
+    text = ReadTextFile(path).value_or(text);
   }
   return DiagnosticsAsSarif(diagnostics, path, text.view, GRAPNEL_VERSION);
 }

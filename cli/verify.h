@@ -6,6 +6,7 @@
 
 #include "analysis/diagnostic.h"
 #include "cli/command.h"
+#include "cli/input_flags.h"
 
 namespace grapnel {
 

@@ -17,6 +17,7 @@
 #include "analysis/suggest.h"
 #include "analysis/wording.h"
 #include "formats/file_io.h"
+#include "formats/text_file.h"
 
 namespace grapnel {
 
@@ -131,18 +132,19 @@ Profile ProfileFrom(const Fields& file) {
   return profile;
 }
 
-// It skips a byte-order mark and comments.
 absl::StatusOr<Json> ParseJson(absl::string_view text) {
-  if (absl::StartsWith(text, "\xff\xfe") || absl::StartsWith(text, "\xfe\xff")) {
-    return absl::InvalidArgumentError("it is saved as UTF-16. Save it as UTF-8.");
-  }
+  if (absl::StripAsciiWhitespace(text).empty()) return absl::InvalidArgumentError("it is empty");
   try {
     return Json::parse(text.begin(), text.end(), nullptr, true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
     const absl::string_view what = error.what();
     const absl::string_view cause = what.substr(what.find("] ") + 2);
     return absl::InvalidArgumentError(
-        absl::StrCat("it is not JSON: ", cause.substr(0, cause.find("; last read"))));
+        absl::StrCat("it is not JSON: ", cause.substr(0, cause.find("; last read")),
+                     absl::StrContains(cause, "end of input") ||
+                             absl::StrContains(cause, "missing closing quote")
+                         ? ". The file may be cut off."
+                         : ""));
   }
 }
 
@@ -210,7 +212,7 @@ absl::StatusOr<Target> LoadTarget(const std::string& name_or_path) {
                                             ".", Suggest(name_or_path, names), " The targets are ",
                                             BuiltInTargetNames(), "."));
   }
-  const absl::StatusOr<SharedBytes> bytes = ReadFile(name_or_path);
+  const absl::StatusOr<SharedBytes> bytes = ReadTextFile(name_or_path);
   if (!bytes.ok()) return bytes.status();
   absl::StatusOr<Target> target = ParseTarget(bytes->view);
   if (!target.ok()) return CannotRead(name_or_path, target.status().message());

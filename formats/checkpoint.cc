@@ -2,18 +2,19 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <iterator>
 #include <system_error>
 #include <utility>
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/strip.h>
 
 #include "formats/crc32c.h"
 #include "formats/fields.h"
 #include "formats/folder_io.h"
 #include "formats/other_files.h"
+#include "formats/text_file.h"
 #include "graph_view/codec.h"
 #include "proto/text_format.h"
 #include "proto/wire.h"
@@ -25,6 +26,8 @@ namespace fs = std::filesystem;
 
 constexpr char kObjectGraphKey[] = "_CHECKPOINTABLE_OBJECT_GRAPH";
 
+constexpr char kNameIt[] = "name it with --checkpoint";
+
 bool HasIndex(const std::string& prefix) {
   std::error_code error;
   return fs::exists(prefix + ".index", error);
@@ -34,22 +37,12 @@ std::string ShardPath(const std::string& prefix, int64_t shard, int64_t num_shar
   return absl::StrFormat("%s.data-%05d-of-%05d", prefix, shard, num_shards);
 }
 
-absl::StatusOr<InputFile> OpenWithin(const std::string& path, const std::string& folder) {
-  if (!folder.empty() && !LiesWithin(path, folder)) {
-    return CannotRead(path,
-                      "it links out of the model's folder. To read it all the same, name it with "
-                      "--checkpoint.");
-  }
-  std::error_code error;
-  if (fs::is_other(path, error)) return CannotRead(path, "it is not a regular file");
-  return InputFile::Open(path);
-}
-
 std::optional<Checkpoint::Entry> DecodeEntry(const std::string& key, absl::string_view message) {
   const std::optional<Shape> shape = DecodeShape(BytesField(message, 2));
   if (!shape || !shape->num_elements()) return std::nullopt;
   Checkpoint::Entry entry;
   entry.dims = shape->dims();
+  std::set<std::string> slice_keys;
   WireReader reader(message);
   for (WireField field; reader.Next(field);) {
     if (field.IsVarint(1)) entry.type = static_cast<DataType>(field.value);
@@ -59,12 +52,30 @@ std::optional<Checkpoint::Entry> DecodeEntry(const std::string& key, absl::strin
     if (field.number == 6) entry.checksum = static_cast<uint32_t>(field.value);
     if (field.IsBytes(7)) {
       std::optional<StoredSlice> slice = DecodeStoredSlice(key, entry.dims, field.bytes);
-      if (!slice) return std::nullopt;
+      if (!slice || !slice_keys.insert(slice->key).second) return std::nullopt;
       entry.slices.push_back(*std::move(slice));
     }
   }
   if (!reader.ok() || entry.shard < 0 || entry.offset < 0 || entry.size < 0) return std::nullopt;
   return entry;
+}
+
+// TensorFlow stores each tensor apart. Entries that share bytes could make a small shard fill any
+// amount of memory.
+const std::string* FindOverlap(const std::map<std::string, Checkpoint::Entry>& entries) {
+  std::map<std::pair<int64_t, int64_t>, int64_t> sizes;  // By shard and offset.
+  for (const auto& [key, entry] : entries) {
+    if (entry.size == 0) continue;
+    const auto [place, is_new] = sizes.try_emplace({entry.shard, entry.offset}, entry.size);
+    auto overlaps = [](const auto& a, const auto& b) {
+      return a.first.first == b.first.first && b.first.second - a.first.second < a.second;
+    };
+    if (!is_new || (place != sizes.begin() && overlaps(*std::prev(place), *place)) ||
+        (std::next(place) != sizes.end() && overlaps(*place, *std::next(place)))) {
+      return &key;
+    }
+  }
+  return nullptr;
 }
 
 // Strings are stored as their lengths in varints, a checksum of those, and their bytes. The entry's
@@ -101,10 +112,12 @@ absl::StatusOr<std::string> FindCheckpoint(const std::string& path) {
     for (const fs::path& prefix : {folder / "variables" / "variables", folder / "variables"}) {
       if (HasIndex(prefix)) return prefix.string();
     }
-    const absl::StatusOr<SharedBytes> text = ReadFile(folder / "checkpoint");
-    if (!text.ok()) return CannotRead(path, "it has no file 'checkpoint'. Name a .index file.");
-    const absl::StatusOr<std::string> state =
-        TextToWire("CheckpointState", absl::StripPrefix(text->view, "\xef\xbb\xbf"));
+    if (!fs::is_regular_file(folder / "checkpoint", error)) {
+      return CannotRead(path, "it has no file 'checkpoint'. Name a .index file.");
+    }
+    const absl::StatusOr<SharedBytes> text = ReadTextFile(folder / "checkpoint");
+    if (!text.ok()) return text.status();
+    const absl::StatusOr<std::string> state = TextToWire("CheckpointState", text->view);
     if (!state.ok()) return CannotRead((folder / "checkpoint").string(), state.status().message());
     // The path is often that of the machine that trained, so only its last part counts.
     const absl::string_view latest = BytesField(*state, 1);
@@ -122,12 +135,13 @@ absl::StatusOr<std::string> FindCheckpoint(const std::string& path) {
 
 absl::StatusOr<Checkpoint> Checkpoint::Open(const std::string& prefix, const std::string& folder) {
   const std::string path = prefix + ".index";
-  const absl::StatusOr<InputFile> file = OpenWithin(path, folder);
+  const absl::StatusOr<InputFile> file = OpenWithin(path, folder, kNameIt);
   if (!file.ok()) return file.status();
   const absl::StatusOr<SharedBytes> bytes = file->ReadAll();
   if (!bytes.ok()) return bytes.status();
   absl::StatusOr<CheckpointIndex> index = DecodeCheckpointIndex(bytes->view);
   if (!index.ok()) {
+    if (bytes->view.empty()) return CannotRead(path, "it is empty");
     return CannotRead(path, IsLfsPointer(bytes->view) ? kLfsPointer : index.status().message());
   }
 
@@ -145,6 +159,7 @@ absl::StatusOr<Checkpoint> Checkpoint::Open(const std::string& prefix, const std
     if (!entry || entry->shard >= checkpoint.num_shards_) return checkpoint.Damaged(key);
     checkpoint.entries_[key] = *std::move(entry);
   }
+  if (const std::string* key = FindOverlap(checkpoint.entries_)) return checkpoint.Damaged(*key);
   return checkpoint;
 }
 
@@ -168,7 +183,7 @@ absl::Status Checkpoint::Damaged(const std::string& key) const {
 
 absl::StatusOr<InputFile> Checkpoint::OpenShardOf(const Entry& entry) const {
   absl::StatusOr<InputFile> shard =
-      OpenWithin(ShardPath(prefix_, entry.shard, num_shards_), folder_);
+      OpenWithin(ShardPath(prefix_, entry.shard, num_shards_), folder_, kNameIt);
   if (!shard.ok() || entry.size <= shard->size() - entry.offset) return shard;
   const absl::StatusOr<SharedBytes> start = shard->Read(0, std::min<int64_t>(shard->size(), 64));
   if (start.ok() && IsLfsPointer(start->view)) return CannotRead(shard->path(), kLfsPointer);

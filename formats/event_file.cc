@@ -13,6 +13,8 @@
 
 #include "formats/crc32c.h"
 #include "formats/fields.h"
+#include "formats/paths.h"
+#include "formats/saved_model.h"
 #include "graph_view/codec.h"
 #include "proto/wire.h"
 
@@ -140,12 +142,13 @@ absl::StatusOr<std::vector<DebugTensor>> ReadDebugTensors(const std::string& pat
   std::vector<std::string> files;
   std::error_code error;
   if (fs::is_regular_file(path, error)) files.push_back(path);
-  if (fs::is_directory(path, error) && !fs::exists(fs::path(path) / "saved_model.pb", error) &&
-      !fs::exists(fs::path(path) / "saved_model.pbtxt", error)) {
+  if (fs::is_directory(path, error) && !FindSavedModelFile(path).ok()) {
     for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end;
          entry.increment(error)) {
       std::error_code ignored;
-      if (entry->is_regular_file(ignored)) files.push_back(entry->path());
+      if (entry->is_regular_file(ignored) && LiesWithin(entry->path(), path)) {
+        files.push_back(entry->path());
+      }
     }
     if (error) return CannotRead(path, error.message());
   }

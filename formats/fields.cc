@@ -43,6 +43,13 @@ std::vector<int64_t> VarintFields(absl::string_view message, int number) {
   return all;
 }
 
+void WritePair(int field, absl::string_view first, absl::string_view second, WireWriter& writer) {
+  const WireWriter::Scope pair = writer.Begin(field);
+  writer.Bytes(1, first);
+  writer.Bytes(2, second);
+  writer.End(pair);
+}
+
 std::string WithBytesField(absl::string_view message, int number, absl::string_view value) {
   WireWriter writer;
   WireReader reader(message);

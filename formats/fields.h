@@ -11,11 +11,16 @@
 
 namespace grapnel {
 
+class WireWriter;
+
 absl::string_view BytesField(absl::string_view message, int number);
 uint64_t VarintField(absl::string_view message, int number);
 std::vector<absl::string_view> BytesFields(absl::string_view message, int number);
 // A repeated integer field, packed or not.
 std::vector<int64_t> VarintFields(absl::string_view message, int number);
+
+// An entry of a map, or any other message of two fields of bytes.
+void WritePair(int field, absl::string_view first, absl::string_view second, WireWriter& writer);
 
 // The message with this value for the field, which comes last.
 std::string WithBytesField(absl::string_view message, int number, absl::string_view value);

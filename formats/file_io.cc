@@ -5,15 +5,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
-#include <random>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
+
+#include "formats/paths.h"
+#include "formats/staging.h"
 
 namespace grapnel {
 namespace {
@@ -22,6 +28,10 @@ namespace fs = std::filesystem;
 
 constexpr absl::string_view kTooLarge =
     "it is larger than 2 GB, which is more than a graph file can hold";
+
+constexpr absl::string_view kShrank = "it shrank while it was being read";
+constexpr char kOwnDescriptors[] = "/proc/self/fd/";
+constexpr int kNewFile = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
 
 std::string LastError() { return std::generic_category().message(errno); }
 
@@ -61,22 +71,47 @@ bool WriteAll(int descriptor, absl::Span<const absl::string_view> pieces) {
 }
 
 // Some file systems report a full disk only when the file is closed.
-absl::Status WriteAndClose(const std::string& path, int descriptor,
-                           absl::Span<const absl::string_view> pieces, Durability durability) {
-  absl::Status status;
-  if (!WriteAll(descriptor, pieces) ||
-      (durability == Durability::kOnDisk && fsync(descriptor) != 0)) {
-    status = CannotWrite(path, LastError());
-  }
+absl::Status Close(const std::string& path, int descriptor, bool was_written) {
+  absl::Status status = was_written ? absl::OkStatus() : CannotWrite(path, LastError());
   if (close(descriptor) != 0) status.Update(CannotWrite(path, LastError()));
   return status;
 }
 
+bool Flush(int descriptor, Durability durability) {
+  return durability == Durability::kCached || fsync(descriptor) == 0;
+}
+
+// Until it is linked such a file has no name, so not even a killed process leaves it behind.
+// Network file systems have none.
+int OpenUnnamed(const fs::path& folder) {
+  if (access(kOwnDescriptors, X_OK) != 0) return -1;
+  return open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+}
+
+bool Link(int descriptor, const fs::path& path) {
+  const std::string source = absl::StrCat(kOwnDescriptors, descriptor);
+  return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
 // A link is written through, not replaced.
-fs::path Resolved(const std::string& path) {
-  std::error_code error;
-  fs::path resolved = fs::weakly_canonical(path, error);
-  return error ? fs::path(path) : resolved;
+absl::Status ReplaceFile(const std::string& path, absl::Span<const absl::string_view> pieces,
+                         Durability durability) {
+  const fs::path target = RealPath(path);
+  const Staging staging(target);
+  const int unnamed = OpenUnnamed(target.parent_path());
+  const int descriptor = unnamed >= 0 ? unnamed : open(staging.path().c_str(), kNewFile, 0666);
+  if (descriptor < 0) return CannotWrite(path, LastError());
+  if (struct stat old = {}; stat(target.c_str(), &old) == 0) {
+    std::ignore = fchown(descriptor, old.st_uid, old.st_gid);  // As far as this user may.
+    fchmod(descriptor, old.st_mode & 0777);
+  }
+  absl::Status status = Close(path, descriptor,
+                              WriteAll(descriptor, pieces) && Flush(descriptor, durability) &&
+                                  (unnamed < 0 || Link(unnamed, staging.path())));
+  if (!status.ok()) return status;
+  if (Staging::IsInterrupted()) return CannotWrite(path, kInterrupted);
+  if (std::rename(staging.path().c_str(), target.c_str()) == 0) return absl::OkStatus();
+  return CannotWrite(path, LastError());
 }
 
 }  // namespace
@@ -105,24 +140,41 @@ absl::StatusOr<InputFile> InputFile::Open(const std::string& path) {
   if (fstat(descriptor, &info) != 0) return CannotRead(path, LastError());
   if (S_ISREG(info.st_mode) && path != "-") {
     file.size_ = info.st_size;
+    file.modified_ = info.st_mtim;
     return file;
   }
   absl::StatusOr<SharedBytes> streamed = ReadStream(path, descriptor);
   if (!streamed.ok()) return streamed.status();
-  file.streamed_ = *std::move(streamed);
-  file.size_ = static_cast<int64_t>(file.streamed_.view.size());
+  return FromBytes(path, *std::move(streamed));
+}
+
+InputFile InputFile::FromBytes(const std::string& name, SharedBytes content) {
+  InputFile file;
+  file.path_ = name;
+  file.size_ = static_cast<int64_t>(content.view.size());
+  file.content_ = std::move(content);
   return file;
 }
 
+absl::Status InputFile::CheckUnchanged() const {
+  struct stat info = {};
+  if (!descriptor_ || fstat(*descriptor_, &info) != 0 ||
+      (info.st_size == size_ && info.st_mtim.tv_sec == modified_.tv_sec &&
+       info.st_mtim.tv_nsec == modified_.tv_nsec)) {
+    return absl::OkStatus();
+  }
+  return CannotRead(path_, info.st_size < size_ ? kShrank : "it changed while it was being read");
+}
+
 absl::StatusOr<SharedBytes> InputFile::Read(int64_t offset, int64_t count) const {
-  if (streamed_.owner) return streamed_.Slice(streamed_.view.substr(offset, count));
+  if (!descriptor_) return content_.Slice(content_.view.substr(offset, count));
   const std::shared_ptr<char> memory = Allocate(count);
   if (!memory) return CannotRead(path_, "there is not enough memory");
   for (int64_t done = 0; done < count;) {
     const ssize_t more = pread(*descriptor_, memory.get() + done, count - done, offset + done);
     if (more < 0 && errno == EINTR) continue;
     if (more < 0) return CannotRead(path_, LastError());
-    if (more == 0) return CannotRead(path_, "it shrank while it was being read");
+    if (more == 0) return CannotRead(path_, kShrank);
     done += more;
   }
   return SharedBytes{{memory.get(), static_cast<size_t>(count)}, memory};
@@ -130,7 +182,27 @@ absl::StatusOr<SharedBytes> InputFile::Read(int64_t offset, int64_t count) const
 
 absl::StatusOr<SharedBytes> InputFile::ReadAll() const {
   if (size_ > kMaxMessageBytes) return CannotRead(path_, kTooLarge);
-  return Read(0, size_);
+  absl::StatusOr<SharedBytes> content = Read(0, size_);
+  if (absl::Status status = CheckUnchanged(); !status.ok()) return status;
+  return content;
+}
+
+absl::Status InputFile::CopyTo(const std::string& path, Durability durability) const {
+  constexpr int64_t kChunkBytes = int64_t{1} << 20;
+  struct stat info = {.st_mode = 0666};
+  if (descriptor_) fstat(*descriptor_, &info);
+  const int copy = open(path.c_str(), kNewFile, info.st_mode & 0777);
+  if (copy < 0) return CannotWrite(path, LastError());
+  absl::Status status;
+  for (int64_t done = 0; status.ok() && done < size_; done += kChunkBytes) {
+    const absl::StatusOr<SharedBytes> chunk = Read(done, std::min(kChunkBytes, size_ - done));
+    status = chunk.status();
+    if (chunk.ok() && !WriteAll(copy, {chunk->view})) status = CannotWrite(path, LastError());
+    if (Staging::IsInterrupted()) status = CannotWrite(path, kInterrupted);
+  }
+  status.Update(CheckUnchanged());
+  status.Update(Close(path, copy, Flush(copy, durability)));
+  return status;
 }
 
 absl::StatusOr<SharedBytes> ReadFile(const std::string& path) {
@@ -139,8 +211,17 @@ absl::StatusOr<SharedBytes> ReadFile(const std::string& path) {
   return file->ReadAll();
 }
 
+std::optional<int> OutputDescriptor(absl::string_view path) {
+  if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  int number = 0;
+  const bool is_numbered =
+      absl::ConsumePrefix(&path, "/dev/fd/") || absl::ConsumePrefix(&path, kOwnDescriptors);
+  return is_numbered && absl::SimpleAtoi(path, &number) ? std::optional(number) : std::nullopt;
+}
+
 absl::Status CheckWritable(const std::string& path) {
-  if (path == "-") return absl::OkStatus();
+  if (OutputDescriptor(path)) return absl::OkStatus();
   if (path.empty()) return CannotWrite(path, "the name is empty");
   struct stat info = {};
   if (stat(path.c_str(), &info) == 0) {
@@ -148,43 +229,22 @@ absl::Status CheckWritable(const std::string& path) {
     if (access(path.c_str(), W_OK) != 0) return CannotWrite(path, LastError());
     if (!S_ISREG(info.st_mode)) return absl::OkStatus();
   }
-  const fs::path folder = Resolved(path).parent_path() / ".";
+  const fs::path folder = RealPath(path).parent_path() / ".";
   if (access(folder.c_str(), W_OK) == 0) return absl::OkStatus();
   return CannotWrite(path, errno == ENOENT ? "its folder does not exist" : LastError());
 }
 
 absl::Status WriteFile(const std::string& path, absl::Span<const absl::string_view> pieces,
                        Durability durability) {
-  if (path == "-") {
-    return WriteAll(STDOUT_FILENO, pieces) ? absl::OkStatus() : CannotWrite(path, LastError());
+  if (const std::optional<int> descriptor = OutputDescriptor(path)) {
+    return WriteAll(*descriptor, pieces) ? absl::OkStatus() : CannotWrite(path, LastError());
   }
   if (absl::Status status = CheckWritable(path); !status.ok()) return status;
-
-  struct stat old = {};
-  const bool exists = stat(path.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) {
-    const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC);
-    if (descriptor < 0) return CannotWrite(path, LastError());
-    return WriteAndClose(path, descriptor, pieces, Durability::kCached);
-  }
-
-  const fs::path target = Resolved(path);
-  const std::string staging = StagingPath(target);
-  const int descriptor = open(staging.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  std::error_code error;
+  if (!fs::is_other(path, error)) return ReplaceFile(path, pieces, durability);
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC);
   if (descriptor < 0) return CannotWrite(path, LastError());
-  if (exists) fchmod(descriptor, old.st_mode & 0777);
-  absl::Status status = WriteAndClose(path, descriptor, pieces, durability);
-  if (status.ok() && std::rename(staging.c_str(), target.c_str()) != 0) {
-    status = CannotWrite(path, LastError());
-  }
-  if (!status.ok()) unlink(staging.c_str());
-  return status;
-}
-
-std::string StagingPath(const std::string& path) {
-  std::random_device random;
-  return fs::path(path).parent_path() /
-         absl::StrCat(".grapnel-", absl::Hex(random()), absl::Hex(random()), ".part");
+  return Close(path, descriptor, WriteAll(descriptor, pieces));
 }
 
 }  // namespace grapnel

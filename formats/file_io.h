@@ -3,7 +3,9 @@
 // Bytes from and to files. The path "-" is standard input or output. Errors name the file.
 
 #include <cstdint>
+#include <ctime>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include <absl/status/status.h>
@@ -21,41 +23,48 @@ inline constexpr int64_t kMaxMessageBytes = (int64_t{1} << 31) - 1;
 absl::Status CannotRead(absl::string_view path, absl::string_view cause);
 absl::Status CannotWrite(absl::string_view path, absl::string_view cause);
 
-// Read and never mapped, so that a file that shrinks meanwhile is an error and not a signal.
-class InputFile {
- public:
-  static absl::StatusOr<InputFile> Open(const std::string& path);
-
-  const std::string& path() const { return path_; }
-  int64_t size() const { return size_; }
-  // The range must lie within size().
-  absl::StatusOr<SharedBytes> Read(int64_t offset, int64_t count) const;
-  // Refuses a file past kMaxMessageBytes.
-  absl::StatusOr<SharedBytes> ReadAll() const;
-
- private:
-  std::string path_;
-  int64_t size_ = 0;
-  std::shared_ptr<const int> descriptor_;
-  SharedBytes streamed_;  // All of a pipe, which cannot be read by offset.
-};
-
-absl::StatusOr<SharedBytes> ReadFile(const std::string& path);
-
 enum class Durability : uint8_t {
   kCached,
   kOnDisk,  // Survives a power cut too. Slow, so it is for replacing the only copy of something.
 };
 
+// Read and never mapped, so that a file that shrinks meanwhile is an error and not a signal.
+class InputFile {
+ public:
+  static absl::StatusOr<InputFile> Open(const std::string& path);
+  // `name` is for messages.
+  static InputFile FromBytes(const std::string& name, SharedBytes content);
+
+  const std::string& path() const { return path_; }
+  int64_t size() const { return size_; }
+  // The range must lie within size().
+  absl::StatusOr<SharedBytes> Read(int64_t offset, int64_t count) const;
+  // Refuses a file past kMaxMessageBytes, and one that has been written to since it was opened.
+  absl::StatusOr<SharedBytes> ReadAll() const;
+  // To a new file with the same permissions, in a staging folder. It refuses a change as above.
+  absl::Status CopyTo(const std::string& path, Durability durability) const;
+
+ private:
+  absl::Status CheckUnchanged() const;
+
+  std::string path_;
+  int64_t size_ = 0;
+  std::timespec modified_ = {};
+  std::shared_ptr<const int> descriptor_;
+  SharedBytes content_;  // Without a descriptor: all of a pipe, which cannot be read by offset.
+};
+
+absl::StatusOr<SharedBytes> ReadFile(const std::string& path);
+
+// The open descriptor that a name such as "-", /dev/stderr or /dev/fd/3 stands for.
+std::optional<int> OutputDescriptor(absl::string_view path);
+
 // Whether WriteFile can be expected to succeed.
 absl::Status CheckWritable(const std::string& path);
 
-// Writes the pieces in a row. The file is replaced whole or stays as it was; a device or a pipe is
-// written in place.
+// Writes the pieces in a row. The file is replaced whole or stays as it was; a descriptor, a
+// device or a pipe is written in place.
 absl::Status WriteFile(const std::string& path, absl::Span<const absl::string_view> pieces,
                        Durability durability = Durability::kCached);
-
-// An unused hidden name beside `path`, from where a rename to `path` is atomic.
-std::string StagingPath(const std::string& path);
 
 }  // namespace grapnel

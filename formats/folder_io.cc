@@ -2,13 +2,14 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
 #include <cstdio>
 #include <system_error>
 
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
-#include "formats/file_io.h"
+#include "formats/paths.h"
+#include "formats/staging.h"
 
 namespace grapnel {
 namespace {
@@ -26,7 +27,7 @@ std::error_code Swap(const fs::path& staging, const fs::path& target) {
     return {};
   }
   // Network file systems cannot exchange.
-  const fs::path aside = StagingPath(target);
+  const fs::path aside = UnusedNameBeside(target);
   fs::rename(target, aside, error);
   if (error) return error;
   fs::rename(staging, target, error);
@@ -37,35 +38,42 @@ std::error_code Swap(const fs::path& staging, const fs::path& target) {
 
 }  // namespace
 
-fs::path RealPath(const fs::path& path) {
+absl::StatusOr<InputFile> OpenWithin(const std::string& path, const std::string& folder,
+                                     absl::string_view advice) {
+  if (!folder.empty() && !LiesWithin(path, folder)) {
+    return CannotRead(
+        path,
+        absl::StrCat("it links out of the model's folder. To read it all the same, ", advice, "."));
+  }
   std::error_code error;
-  const fs::path absolute = fs::absolute(path, error);
-  fs::path real = fs::weakly_canonical(absolute, error);
-  if (error) real = absolute.lexically_normal();
-  return real.has_filename() ? real : real.parent_path();
-}
-
-bool LiesWithin(const fs::path& path, const fs::path& folder) {
-  const fs::path inner = RealPath(path);
-  const fs::path outer = RealPath(folder);
-  return std::mismatch(outer.begin(), outer.end(), inner.begin(), inner.end()).first == outer.end();
+  if (fs::is_other(path, error)) return CannotRead(path, "it is not a regular file");
+  return InputFile::Open(path);
 }
 
 absl::Status ReplaceFolder(const std::string& path,
                            absl::FunctionRef<absl::Status(const fs::path&)> fill) {
   const fs::path target = RealPath(path);
-  const fs::path staging = StagingPath(target);
+  const Staging staging(target);
   std::error_code error;
-  if (!fs::create_directory(staging, error)) return CannotWrite(path, error.message());
-  absl::Status status = fill(staging);
-  if (status.ok()) error = Swap(staging, target);
-  if (error) status = CannotWrite(path, error.message());
-  fs::remove_all(staging, error);
-  return {status.code(), absl::StrReplaceAll(status.message(), {{staging.string(), path}})};
+  // A private folder stays so.
+  const bool is_made = fs::exists(target, error)
+                           ? fs::create_directory(staging.path(), target, error)
+                           : fs::create_directory(staging.path(), error);
+  if (!is_made) return CannotWrite(path, error.message());
+  if (const absl::Status status = fill(staging.path()); !status.ok()) {
+    return {status.code(),
+            absl::StrReplaceAll(status.message(), {{staging.path().string(), path}})};
+  }
+  if (Staging::IsInterrupted()) return CannotWrite(path, kInterrupted);
+  error = Swap(staging.path(), target);
+  if (error == std::errc::device_or_resource_busy) {
+    return CannotWrite(path, "it is a mount point, which cannot be replaced. Name a folder in it.");
+  }
+  return error ? CannotWrite(path, error.message()) : absl::OkStatus();
 }
 
 absl::Status CopyFolder(const fs::path& from, const fs::path& to,
-                        absl::FunctionRef<bool(const fs::path&)> skip) {
+                        absl::FunctionRef<bool(const fs::path&)> skip, Durability durability) {
   const fs::path root = RealPath(from);
   std::error_code error;
   for (fs::recursive_directory_iterator entry(root, error), end; !error && entry != end;
@@ -79,17 +87,29 @@ absl::Status CopyFolder(const fs::path& from, const fs::path& to,
     const fs::path copy = to / relative;
     const fs::file_type type = entry->symlink_status(error).type();
     if (type == fs::file_type::directory) fs::create_directory(copy, error);
-    if (type == fs::file_type::regular) fs::copy_file(source, copy, error);
+    if (type == fs::file_type::regular) {
+      const absl::StatusOr<InputFile> file = InputFile::Open(source);
+      absl::Status status = file.ok() ? file->CopyTo(copy, durability) : file.status();
+      if (!status.ok()) return status;
+    }
     if (type == fs::file_type::symlink) {
       const fs::path real = RealPath(source);
       const bool is_inside = LiesWithin(real, root);
       fs::create_symlink(is_inside ? real.lexically_relative(source.parent_path()) : real, copy,
                          error);
     }
-    if (error == std::errc::permission_denied) return CannotRead(source.string(), error.message());
     if (error) return CannotWrite(copy.string(), error.message());
   }
   return error ? CannotRead(from.string(), error.message()) : absl::OkStatus();
+}
+
+fs::path FindLinkInto(const fs::path& folder, const fs::path& target) {
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (entry->is_symlink(error) && LiesWithin(entry->path(), target)) return entry->path();
+  }
+  return {};
 }
 
 }  // namespace grapnel

@@ -94,16 +94,9 @@ class GraphDefWriter {
     for (const ModelHeader::Gradient& entry : header.gradients) {
       if (model.FindFunction(entry.function)) gradients.emplace(entry.function, entry.gradient);
     }
-    for (const auto& [function, gradient] : gradients) WritePair(2, function, gradient);
+    for (const auto& [function, gradient] : gradients) WritePair(2, function, gradient, writer_);
     writer_.Raw(other_fields);
     writer_.End(library);
-  }
-
-  void WritePair(int field, absl::string_view first, absl::string_view second) {
-    const WireWriter::Scope pair = writer_.Begin(field);
-    writer_.Bytes(1, first);
-    writer_.Bytes(2, second);
-    writer_.End(pair);
   }
 
   void WriteEnds(int field, const std::vector<Node>& ends) {
@@ -165,9 +158,9 @@ class GraphDefWriter {
     const WireWriter::Scope function_def = writer_.Begin(1);
     WriteSignature(function);
     WriteNodes(3, function);
-    for (const auto& [name, source] : sources) WritePair(4, name, source);
+    for (const auto& [name, source] : sources) WritePair(4, name, source, writer_);
     EncodeAttrMap(5, header.attrs, writer_);
-    for (const auto& [name, source] : control_sources) WritePair(6, name, source);
+    for (const auto& [name, source] : control_sources) WritePair(6, name, source, writer_);
     WriteArgAttrs(header.args);
     writer_.Raw(header.extra_fields);
     writer_.End(function_def);

@@ -1,7 +1,5 @@
 #include "formats/message_file.h"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <utility>
@@ -12,10 +10,11 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
-#include <absl/strings/strip.h>
 
 #include "formats/fields.h"
+#include "formats/file_io.h"
 #include "formats/other_files.h"
+#include "formats/text_file.h"
 #include "proto/text_format.h"
 #include "proto/wire.h"
 
@@ -30,24 +29,6 @@ bool IsWordCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
 // The tag of every node's op is a control character, so any binary graph has some.
 bool HasNoControlCharacters(absl::string_view bytes) {
   return absl::c_none_of(bytes, [](unsigned char c) { return c < ' ' && !absl::ascii_isspace(c); });
-}
-
-// What Windows editors and PowerShell's redirection write.
-absl::StatusOr<SharedBytes> WithoutByteOrderMark(const SharedBytes& content) {
-  if (!absl::StartsWith(content.view, "\xff\xfe") && !absl::StartsWith(content.view, "\xfe\xff")) {
-    return content.Slice(absl::StripPrefix(content.view, "\xef\xbb\xbf"));
-  }
-  std::string text(content.view.size() / 2 * 3, '\0');
-  char* in = const_cast<char*>(content.view.data());
-  char* out = text.data();
-  size_t in_left = content.view.size();
-  size_t out_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left != 0) return absl::InvalidArgumentError("it is damaged UTF-16 text");
-  text.resize(text.size() - out_left);
-  return SharedBytes::Own(std::move(text));
 }
 
 absl::string_view SkipComments(absl::string_view text) {
@@ -160,7 +141,10 @@ absl::StatusOr<Message> DecodeMessageFile(const SharedBytes& content) {
   if (is_text || !as_wire.ok() || type == MessageType::kSavedModel) {
     if (absl::Status other = RefuseOtherFile(bytes); !other.ok()) return other;
   }
-  if (is_text) return DecodeText(bytes);
+  if (is_text) {
+    const absl::StatusOr<SharedBytes> text = PlainText(*unmarked);
+    return text.ok() ? DecodeText(text->view) : text.status();
+  }
   if (!as_wire.ok()) return as_wire;
   return Message{type, false, *unmarked};
 }
@@ -168,7 +152,7 @@ absl::StatusOr<Message> DecodeMessageFile(const SharedBytes& content) {
 absl::StatusOr<std::vector<std::string>> GraphDefText(absl::string_view wire,
                                                       bool& dropped_unknown_fields) {
   std::vector<std::string> pieces;
-  while (!wire.empty()) {
+  for (int64_t total = 0; !wire.empty();) {
     size_t size = 0;
     WireReader reader(wire);
     for (WireField field; size < kPieceBytes && reader.Next(field);) size += field.whole.size();
@@ -176,6 +160,11 @@ absl::StatusOr<std::vector<std::string>> GraphDefText(absl::string_view wire,
     absl::StatusOr<std::string> text =
         WireToText("GraphDef", wire.substr(0, size), &dropped_unknown_fields);
     if (!text.ok()) return text.status();
+    total += static_cast<int64_t>(text->size());
+    if (total > kMaxMessageBytes) {
+      return absl::InvalidArgumentError(
+          "as text it is past 2 GB, which TensorFlow cannot read. Write a .pb file.");
+    }
     pieces.push_back(*std::move(text));
     wire.remove_prefix(size);
   }

@@ -60,13 +60,6 @@ std::string StrippedOpList(absl::string_view old_list, const Model& model) {
   return list.ToString();
 }
 
-void WriteEntry(int field, absl::string_view key, absl::string_view value, WireWriter& writer) {
-  const WireWriter::Scope entry = writer.Begin(field);
-  writer.Bytes(1, key);
-  writer.Bytes(2, value);
-  writer.End(entry);
-}
-
 // Has `rewrite` write each input or output of a signature that is this tensor.
 void RewriteValues(MetaGraph& meta, const TensorName& tensor,
                    absl::FunctionRef<void(const WireField& entry, WireWriter& writer)> rewrite) {
@@ -110,6 +103,14 @@ std::vector<std::string> TensorsOf(absl::string_view tensor_info) {
   return tensors;
 }
 
+std::vector<std::string> TagsOf(absl::string_view meta_graph) {
+  std::vector<std::string> tags;
+  for (const absl::string_view tag : BytesFields(BytesField(meta_graph, 1), 4)) {
+    tags.emplace_back(tag);
+  }
+  return tags;
+}
+
 absl::StatusOr<MetaGraph> DecodeMetaGraph(absl::string_view message) {
   MetaGraph meta;
   WireReader reader(message);
@@ -143,7 +144,7 @@ absl::StatusOr<MetaGraph> DecodeMetaGraph(absl::string_view message) {
     }
   }
   if (!reader.ok()) return absl::InvalidArgumentError("its MetaGraph is damaged");
-  for (const absl::string_view tag : BytesFields(meta.info, 4)) meta.tags.emplace_back(tag);
+  meta.tags = TagsOf(message);
   return meta;
 }
 
@@ -160,8 +161,8 @@ void SetSignatureShape(MetaGraph& meta, const TensorName& tensor, const Shape& s
   WireWriter shape_proto;
   EncodeShape(shape, shape_proto);
   RewriteValues(meta, tensor, [&](const WireField& entry, WireWriter& writer) {
-    WriteEntry(entry.number, BytesField(entry.bytes, 1),
-               WithBytesField(BytesField(entry.bytes, 2), 3, shape_proto.ToString()), writer);
+    WritePair(entry.number, BytesField(entry.bytes, 1),
+              WithBytesField(BytesField(entry.bytes, 2), 3, shape_proto.ToString()), writer);
   });
 }
 
@@ -184,10 +185,10 @@ void EncodeMetaGraph(const MetaGraph& meta, const Model& model, WireWriter& writ
   if (!meta.saver.empty() && KeepsSaver(meta.saver, exists)) writer.Bytes(3, meta.saver);
   for (const auto& [name, collection] : meta.collections) {
     if (const std::optional<std::string> rest = FilterCollection(name, collection, exists)) {
-      WriteEntry(4, name, *rest, writer);
+      WritePair(4, name, *rest, writer);
     }
   }
-  for (const auto& [name, signature] : meta.signatures) WriteEntry(5, name, signature.wire, writer);
+  for (const auto& [name, signature] : meta.signatures) WritePair(5, name, signature.wire, writer);
   for (const absl::string_view asset : meta.assets) {
     // An object graph refers to the assets by their places in this list.
     if (!meta.object_graph.empty() || KeepsAsset(asset, exists)) writer.Bytes(6, asset);

@@ -47,6 +47,9 @@ struct MetaGraph {
   std::string extra_fields;
 };
 
+// Of a MetaGraphDef in wire form.
+std::vector<std::string> TagsOf(absl::string_view meta_graph);
+
 // Leaves the graph itself undecoded.
 absl::StatusOr<MetaGraph> DecodeMetaGraph(absl::string_view message);
 

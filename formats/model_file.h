@@ -24,6 +24,7 @@ struct ReadOptions {
   std::optional<std::vector<std::string>> tags;
   std::vector<std::string> signatures;
   bool any_meta_graph = false;  // Without tags, take the first of several rather than fail.
+  bool any_form = false;        // A GraphDef passes over the tags and signatures rather than fail.
 
   // What the model is read for, which decides its interface.
   std::vector<TensorName> fetches;
@@ -50,7 +51,7 @@ struct ModelFile {
 // Tells the form from the content. An error's message names the file and the cause.
 absl::StatusOr<ModelFile> ReadModel(const std::string& path, const ReadOptions& options = {});
 
-// The same for a file's bytes, which are not an event file's. `name` is for messages.
+// The same for a file's bytes. `name` is for messages.
 absl::StatusOr<ModelFile> DecodeModel(const SharedBytes& content, const std::string& name,
                                       const ReadOptions& options = {});
 

@@ -12,6 +12,7 @@
 #include "formats/event_file.h"
 #include "formats/fields.h"
 #include "formats/file_io.h"
+#include "formats/folder_io.h"
 #include "formats/graph_def.h"
 #include "formats/message_file.h"
 #include "formats/meta_graph.h"
@@ -24,6 +25,14 @@ namespace grapnel {
 namespace {
 
 namespace fs = std::filesystem;
+
+absl::StatusOr<InputFile> OpenModel(const std::string& path) {
+  std::error_code error;
+  if (path == "-" || !fs::is_directory(path, error)) return InputFile::Open(path);
+  const absl::StatusOr<std::string> file = FindSavedModelFile(path);
+  if (!file.ok()) return file.status();
+  return OpenWithin(*file, path, "name this file in place of the folder");
+}
 
 absl::StatusOr<Message> ReadMessage(const InputFile& input) {
   if (IsEventFile(input)) return ReadEventGraph(input);
@@ -57,7 +66,7 @@ absl::StatusOr<absl::string_view> Unwrap(const Message& message, const ReadOptio
                                          ModelFile& file) {
   absl::string_view wire = message.wire.view;
   if (message.type == MessageType::kGraphDef) {
-    if (options.tags || !options.signatures.empty()) {
+    if (!options.any_form && (options.tags || !options.signatures.empty())) {
       return absl::InvalidArgumentError(
           "it is a GraphDef, which has no tags or signatures to choose from; use --fetch");
     }
@@ -90,14 +99,17 @@ absl::StatusOr<absl::string_view> Unwrap(const Message& message, const ReadOptio
   return file.meta->graph_def;
 }
 
-absl::StatusOr<ModelFile> FromMessage(const Message& message, const std::string& path,
-                                      const std::string& message_path, int64_t byte_size,
-                                      const ReadOptions& options) {
+// `path` is what the user named: the input, or its folder.
+absl::StatusOr<ModelFile> FromInput(const InputFile& input, const std::string& path,
+                                    const ReadOptions& options) {
+  const absl::StatusOr<Message> message = ReadMessage(input);
+  if (!message.ok()) return message.status();
+  const std::string& message_path = input.path();
   ModelFile file;
   file.path = path;
-  file.byte_size = byte_size;
+  file.byte_size = input.size();
   file.model = std::make_unique<Model>();
-  const absl::StatusOr<absl::string_view> graph_def = Unwrap(message, options, file);
+  const absl::StatusOr<absl::string_view> graph_def = Unwrap(*message, options, file);
   if (!graph_def.ok()) return CannotRead(message_path, graph_def.status().message());
   if (file.saved_model && IsSavedModelFileName(message_path)) {
     const fs::path folder = fs::path(message_path).parent_path();
@@ -116,7 +128,7 @@ absl::StatusOr<ModelFile> FromMessage(const Message& message, const std::string&
       sealed = UsesOf(file.meta->object_graph).sealed_functions;
     }
   }
-  const absl::Status status = DecodeGraphDef(message.wire.Slice(*graph_def), *file.model, sealed);
+  const absl::Status status = DecodeGraphDef(message->wire.Slice(*graph_def), *file.model, sealed);
   if (!status.ok()) return CannotRead(message_path, status.message());
   ChooseRoots(options, *output, file);
   return file;
@@ -125,22 +137,14 @@ absl::StatusOr<ModelFile> FromMessage(const Message& message, const std::string&
 }  // namespace
 
 absl::StatusOr<ModelFile> ReadModel(const std::string& path, const ReadOptions& options) {
-  std::error_code error;
-  const absl::StatusOr<std::string> message_path =
-      path != "-" && fs::is_directory(path, error) ? FindSavedModelFile(path) : path;
-  if (!message_path.ok()) return message_path.status();
-  const absl::StatusOr<InputFile> input = InputFile::Open(*message_path);
+  const absl::StatusOr<InputFile> input = OpenModel(path);
   if (!input.ok()) return input.status();
-  const absl::StatusOr<Message> message = ReadMessage(*input);
-  if (!message.ok()) return message.status();
-  return FromMessage(*message, path, *message_path, input->size(), options);
+  return FromInput(*input, path, options);
 }
 
 absl::StatusOr<ModelFile> DecodeModel(const SharedBytes& content, const std::string& name,
                                       const ReadOptions& options) {
-  const absl::StatusOr<Message> message = DecodeMessageFile(content);
-  if (!message.ok()) return CannotRead(name, message.status().message());
-  return FromMessage(*message, name, name, static_cast<int64_t>(content.view.size()), options);
+  return FromInput(InputFile::FromBytes(name, content), name, options);
 }
 
 }  // namespace grapnel

@@ -8,11 +8,11 @@
 
 #include "formats/checkpoint.h"
 #include "formats/file_io.h"
-#include "formats/folder_io.h"
 #include "formats/graph_def.h"
 #include "formats/message_file.h"
 #include "formats/meta_graph.h"
 #include "formats/model_file.h"
+#include "formats/paths.h"
 #include "formats/saved_model.h"
 
 namespace grapnel {
@@ -64,7 +64,7 @@ absl::StatusOr<FileForm> OutputForm(const ModelFile& file, const std::string& pa
     if (extension == ".meta") return FileForm::kMetaGraph;
   }
   // A stream has no telling name, so it takes the form of the input.
-  const bool is_stream = path == "-" || fs::is_other(path, error) || path == "/dev/stdout";
+  const bool is_stream = OutputDescriptor(path) || fs::is_other(path, error);
   if (is_stream) return file.saved_model ? FileForm::kGraphDef : file.form;
   if (has_folder) return FileForm::kSavedModel;
   return CannotWrite(path,
@@ -87,6 +87,10 @@ absl::StatusOr<int64_t> WriteModel(const ModelFile& file, const std::string& pat
 
 absl::StatusOr<int64_t> WriteModelAs(const ModelFile& file, FileForm form, const std::string& path,
                                      std::vector<std::string>* notes) {
+  if (form != FileForm::kSavedModel && file.saved_model && !file.saved_model->folder.empty() &&
+      IsPartOfModel(path, file.saved_model->folder)) {
+    return CannotWrite(path, "it is a part of the SavedModel that was read");
+  }
   WireWriter writer;
   if (form == FileForm::kSavedModel) {
     EncodeSavedModel(*file.saved_model, *file.meta, *file.model, writer);
@@ -104,7 +108,6 @@ absl::StatusOr<int64_t> WriteModelAs(const ModelFile& file, FileForm form, const
     text = GraphDefText(writer.ToString(), dropped_unknown_fields);
     if (!text.ok()) return CannotWrite(path, text.status().message());
     pieces.assign(text->begin(), text->end());
-    if (absl::Status status = CheckSize(pieces, path); !status.ok()) return status;
     if (dropped_unknown_fields && notes != nullptr) {
       notes->push_back(
           "left out fields that Grapnel has no names for, which text cannot hold. A .pb file "

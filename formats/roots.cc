@@ -194,4 +194,23 @@ void ChooseRoots(const ReadOptions& options, FileForm output, ModelFile& file) {
   KeepFunctions(meta, *file.model, interface);
 }
 
+std::set<std::string> FileNameInputs(const ModelFile& file) {
+  std::set<std::string> nodes;
+  if (!file.meta) return nodes;
+  VisitNames(*file.meta, /*initialization_only=*/false, [&](absl::string_view name, NameUse use) {
+    // A saver's file name may take its default from another placeholder.
+    Node node = file.model->main().Find(TensorName::Parse(name).node);
+    while (use == NameUse::kFed && node && nodes.emplace(node.name()).second &&
+           node.num_inputs() == 1) {
+      node = node.input(0).node;
+    }
+    return true;
+  });
+  for (const auto& [name, signature] : file.meta->signatures) {
+    for (const std::string& tensor : TensorsOf(signature.inputs))
+      nodes.erase(TensorName::Parse(tensor).node);
+  }
+  return nodes;
+}
+
 }  // namespace grapnel

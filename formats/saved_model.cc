@@ -14,7 +14,9 @@
 #include "formats/fields.h"
 #include "formats/file_io.h"
 #include "formats/folder_io.h"
+#include "formats/meta_graph.h"
 #include "formats/other_files.h"
+#include "formats/paths.h"
 
 namespace grapnel {
 namespace {
@@ -79,12 +81,14 @@ bool IsSavedModelFileName(const std::string& path) {
   return name == kBinaryFile || name == kTextFile;
 }
 
-std::vector<std::string> TagsOf(absl::string_view meta_graph) {
-  std::vector<std::string> tags;
-  for (const absl::string_view tag : BytesFields(BytesField(meta_graph, 1), 4)) {
-    tags.emplace_back(tag);
+bool IsPartOfModel(const std::string& path, const std::string& model) {
+  if (model.empty()) return false;
+  const fs::path folder =
+      IsSavedModelFileName(model) ? fs::path(model).parent_path() : fs::path(model);
+  for (const char* part : {kBinaryFile, kTextFile, kVariablesFolder, "assets"}) {
+    if (LiesWithin(path, folder / part)) return true;
   }
-  return tags;
+  return RealPath(path) == RealPath(model);
 }
 
 absl::StatusOr<SavedModel> DecodeSavedModel(absl::string_view message,
@@ -141,16 +145,21 @@ absl::Status CheckSavedModelPath(const SavedModel& saved, const std::string& pat
   if (!fs::is_directory(target.parent_path(), error)) {
     return CannotWrite(path, "the folder above it does not exist");
   }
+  const std::string denied = std::make_error_code(std::errc::permission_denied).message();
   if (access((in_place ? target : target.parent_path()).c_str(), W_OK) != 0) {
-    return CannotWrite(path, std::make_error_code(std::errc::permission_denied).message());
+    return CannotWrite(path, denied);
   }
   if (in_place || !fs::exists(target, error)) return absl::OkStatus();
   if (!fs::is_directory(target, error)) return CannotWrite(path, "it is a file, not a folder");
   if (LiesWithin(saved.folder, target)) return CannotWrite(path, "it holds the input");
+  if (access(target.c_str(), W_OK) != 0) return CannotWrite(path, denied);
   if (!fs::is_empty(target, error) && !FindSavedModelFile(target).ok()) {
     return CannotWrite(path,
                        "it holds files and is not a SavedModel, so Grapnel will not replace it. "
                        "Name a new or empty folder.");
+  }
+  if (const fs::path link = FindLinkInto(saved.folder, target); !link.empty()) {
+    return CannotWrite(path, absl::StrCat("the input's '", link.string(), "' links into it"));
   }
   return absl::OkStatus();
 }
@@ -169,13 +178,14 @@ absl::Status WriteSavedModel(const SavedModel& saved, absl::Span<const absl::str
     return absl::OkStatus();
   }
 
+  auto is_left_out = [&](const fs::path& name) {
+    // Keras' metadata describes the objects, which a frozen model no longer has.
+    const bool is_thawed = name == kVariablesFolder || name == "keras_metadata.pb";
+    return name == kBinaryFile || name == kTextFile || name == kFingerprintFile ||
+           (saved.variables && is_thawed) || source / name == target;
+  };
   return ReplaceFolder(path, [&](const fs::path& folder) {
-    absl::Status status = CopyFolder(source, folder, [&](const fs::path& name) {
-      // Keras' metadata describes the objects, which a frozen model no longer has.
-      const bool is_thawed = name == kVariablesFolder || name == "keras_metadata.pb";
-      return name == kBinaryFile || name == kTextFile || name == kFingerprintFile ||
-             (saved.variables && is_thawed) || source / name == target;
-    });
+    absl::Status status = CopyFolder(source, folder, is_left_out, durability);
     if (status.ok() && saved.variables) {
       status = WriteVariables(*saved.variables, folder, durability);
     }

@@ -44,7 +44,8 @@ absl::StatusOr<std::string> FindSavedModelFile(const std::string& folder);
 // Whether a loader would take a file of this name for a folder's message.
 bool IsSavedModelFileName(const std::string& path);
 
-std::vector<std::string> TagsOf(absl::string_view meta_graph);
+// Whether `path` is the model at `model`, in any form, or what a loader reads in its folder.
+bool IsPartOfModel(const std::string& path, const std::string& model);
 
 // Chooses the MetaGraph that has exactly these tags, or else the only one that has them all.
 absl::StatusOr<SavedModel> DecodeSavedModel(absl::string_view message,

@@ -58,12 +58,12 @@ std::string ComparisonAsJson(const Comparison& comparison) {
   for (const Comparison::Output& output : comparison.outputs) {
     outputs.push_back(
         {{"name", output.name},
-         {"run", output.run.empty() ? Json() : Json(output.run)},
+         {"run", TextOrNull(output.run)},
          {"agrees", output.agrees},
          {"max_error", output.max_error ? Json(*output.max_error) : Json()},
          {"relative_error", output.relative_error ? Json(*output.relative_error) : Json()},
          {"tolerance", output.tolerance},
-         {"problem", output.problem.empty() ? Json() : Json(output.problem)}});
+         {"problem", TextOrNull(output.problem)}});
   }
   return JsonText({{"agrees", comparison.agrees()},
                    {"outputs", std::move(outputs)},

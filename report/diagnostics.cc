@@ -44,12 +44,11 @@ std::string Tally(absl::Span<const Diagnostic> diagnostics) {
 std::string DiagnosticsAsJson(absl::Span<const Diagnostic> diagnostics) {
   Json list = Json::array();
   for (const Diagnostic& diagnostic : diagnostics) {
-    list.push_back(
-        {{"code", diagnostic.code},
-         {"severity", NameOf(diagnostic.severity)},
-         {"message", diagnostic.message},
-         {"nodes", diagnostic.nodes},
-         {"function", diagnostic.function.empty() ? Json() : Json(diagnostic.function)}});
+    list.push_back({{"code", diagnostic.code},
+                    {"severity", NameOf(diagnostic.severity)},
+                    {"message", diagnostic.message},
+                    {"nodes", diagnostic.nodes},
+                    {"function", TextOrNull(diagnostic.function)}});
   }
   return JsonText({{"diagnostics", std::move(list)}});
 }

@@ -158,8 +158,8 @@ std::string DiffAsJson(const Diff& diff) {
   for (const Difference& difference : diff.differences) {
     Json entry = {{"kind", kSubjects[static_cast<int>(difference.subject)]},
                   {"name", difference.name},
-                  {"op", difference.op.empty() ? Json() : Json(difference.op)},
-                  {"function", difference.function.empty() ? Json() : Json(difference.function)}};
+                  {"op", TextOrNull(difference.op)},
+                  {"function", TextOrNull(difference.function)}};
     if (difference.kind == Kind::kRenamed) entry["old_name"] = difference.old_name;
     for (const Difference::Change& change : difference.changes) {
       entry["changes"].push_back(ChangeAsJson(change));

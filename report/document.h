@@ -37,4 +37,7 @@ std::string AsHtml(const Document& document);
 // "-25%", "+3%", "new", or nothing for no change.
 std::string ChangeOf(const Document::Figure& figure);
 
+// A <pre> element, without the blank lines that would end it in Markdown.
+std::string Preformatted(const std::string& text);
+
 }  // namespace grapnel

@@ -5,7 +5,6 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_split.h>
 
 #include "report/document.h"
 #include "report/escape.h"
@@ -99,14 +98,7 @@ std::string AsHtml(const Document& document) {
     if (!section.text.empty()) absl::StrAppend(&html, Element("p", section.text), "\n");
     if (!section.figures.empty()) html += FigureTable(section.figures, section.is_detail);
     if (!section.table.empty()) html += Table(section.table);
-    if (!section.verbatim.empty()) {
-      html += "<pre>";
-      for (const absl::string_view line :
-           absl::StrSplit(section.verbatim, '\n', absl::SkipEmpty())) {
-        absl::StrAppend(&html, EscapeMarkup(line), "\n");
-      }
-      html += "</pre>\n";
-    }
+    if (!section.verbatim.empty()) html += Preformatted(section.verbatim);
     html += "</section>\n";
   }
   return html + "</body>\n</html>\n";

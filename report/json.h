@@ -16,6 +16,8 @@ using JsonObject = Json::object_t;
 // Indented ASCII with a final newline. Bytes that are not UTF-8 become U+FFFD.
 std::string JsonText(const Json& json);
 
+Json TextOrNull(const std::string& text);
+
 // A list with -1 for an unknown size, or null for an unknown rank.
 Json ShapeAsJson(const Shape& shape);
 

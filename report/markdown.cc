@@ -1,13 +1,10 @@
 #include <algorithm>
-#include <cmath>
 #include <string>
 #include <vector>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_format.h>
-#include <absl/strings/str_split.h>
 
 #include "report/document.h"
 #include "report/escape.h"
@@ -68,14 +65,6 @@ Table FigureTable(const std::vector<Document::Figure>& figures) {
 
 }  // namespace
 
-std::string ChangeOf(const Document::Figure& figure) {
-  if (figure.before == figure.after) return "";
-  if (figure.before == 0) return "new";
-  const double percent = 100 * (figure.after - figure.before) / figure.before;
-  if (std::abs(percent) < 0.05) return "";
-  return absl::StrFormat("%+.*f%%", std::abs(percent) < 10 ? 1 : 0, percent);
-}
-
 std::string AsMarkdown(const Document& document) {
   std::string text = absl::StrCat("## ", Escaped(document.title), "\n\n");
   for (const Document::Section& section : document.sections) {
@@ -84,14 +73,7 @@ std::string AsMarkdown(const Document& document) {
     if (!section.text.empty()) absl::StrAppend(&text, Escaped(section.text), "\n\n");
     AppendTable(FigureTable(section.figures), "---:", text);
     AppendTable(section.table, "---", text);
-    if (!section.verbatim.empty()) {
-      text += "<pre>\n";
-      for (const absl::string_view line :
-           absl::StrSplit(section.verbatim, '\n', absl::SkipEmpty())) {
-        absl::StrAppend(&text, EscapeMarkup(line), "\n");
-      }
-      text += "</pre>\n\n";
-    }
+    if (!section.verbatim.empty()) absl::StrAppend(&text, Preformatted(section.verbatim), "\n");
     if (section.is_detail) text += "</details>\n\n";
   }
   return text;

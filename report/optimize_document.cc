@@ -13,6 +13,7 @@
 #include <absl/strings/str_join.h>
 
 #include "report/diagnostics.h"
+#include "report/escape.h"
 #include "report/prediction.h"
 
 namespace grapnel {
@@ -37,6 +38,11 @@ std::string Scaled(double value, absl::string_view unit) {
 
 std::string Bytes(double value) { return Scaled(value, "B"); }
 std::string Flops(double value) { return Scaled(value, ""); }
+
+std::string Lines(const std::vector<std::string>& lines) {
+  return absl::StrJoin(
+      lines, "\n", [](std::string* text, const std::string& line) { *text += Printable(line); });
+}
 
 std::string Located(const std::string& node, const std::string& function) {
   return function.empty() ? node : absl::StrCat(node, " in ", function);
@@ -156,7 +162,8 @@ Document OptimizeDocument(const OptimizeResult& result, const RunFacts& facts) {
   }
   sections.push_back(BeforeAndAfter(result, facts));
   sections.push_back(Passes(result));
-  add_verbatim("Repairs", absl::StrJoin(result.repairs, "\n"));
+  add_verbatim("Notes", Lines(facts.notes));
+  add_verbatim("Repairs", Lines(result.repairs));
   if (result.layout.prediction) add_verbatim("Cost", PredictionAsText(*result.layout.prediction));
   for (Section& section : Layouts(result.layout)) sections.push_back(std::move(section));
   sections.push_back(Ops(result));

@@ -12,8 +12,6 @@ Json ListOf(const Range& items, Convert convert) {
   return list;
 }
 
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Json PassAsJson(const PassResult& pass) {
   constexpr const char* kStatuses[] = {"unchanged", "changed", "rolled_back"};
   return {{"name", pass.name},
@@ -78,6 +76,7 @@ std::string OptimizeReportAsJson(const OptimizeResult& result, const RunFacts& f
       {"repairs", result.repairs},
       {"probes", result.probes},
       {"unprobed", result.unprobed},
+      {"notes", facts.notes},
   });
 }
 

@@ -23,6 +23,7 @@ struct RunFacts {
   FlopEstimate flops_after;
   std::optional<Comparison> comparison;
   std::string golden_diff;
+  std::vector<std::string> notes;  // On the files: what was frozen, left out or found broken.
 };
 
 // A few lines for the terminal: before and after, the passes that changed something, the repairs.

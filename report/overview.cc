@@ -92,7 +92,7 @@ Json OverviewAsJson(const Overview& overview) {
   Json loops = Json::array();
   for (const Overview::Loop& loop : overview.loops) {
     loops.push_back({{"name", loop.name},
-                     {"function", loop.function.empty() ? Json() : Json(loop.function)},
+                     {"function", TextOrNull(loop.function)},
                      {"kind", loop.is_functional ? "While" : "frame"},
                      {"depth", loop.depth},
                      {"variables", loop.variables},

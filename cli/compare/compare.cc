@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/compare/comparer.h"
+#include "cli/input_flags.h"
 #include "cli/rewrite_flags.h"
 #include "cli/terminal.h"
 
@@ -21,13 +22,13 @@ absl::StatusOr<Comparison> Compare(const CompareCommand& flags) {
   absl::Status status = flags.inputs.Check();
   status.Update(flags.bindings.AddTo(options));
   if (!status.ok()) return status;
-  const absl::StatusOr<ModelFile> first = flags.inputs.first.ReadOneOfTwo();
+  const absl::StatusOr<ModelFile> first = flags.inputs.first.Read();
   if (!first.ok()) return first.status();
   // What the second model lacks is a difference, and no mistake in the call.
   InputFlags second_flags = flags.inputs.second();
   second_flags.fetches.clear();
   second_flags.feeds.clear();
-  absl::StatusOr<ModelFile> second = second_flags.ReadOneOfTwo();
+  absl::StatusOr<ModelFile> second = second_flags.Read();
   if (!second.ok()) return second.status();
   second->interface.feeds = first->interface.feeds;
   absl::StatusOr<Comparer> comparer = Comparer::Create(*first, options, flags.compare);

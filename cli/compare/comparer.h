@@ -13,6 +13,7 @@
 #include <absl/status/statusor.h>
 
 #include "cli/command.h"
+#include "formats/model_file.h"
 #include "optimizers/options.h"
 #include "optimizers/result.h"
 #include "report/comparison.h"

@@ -6,7 +6,7 @@
 
 #include "analysis/roots.h"
 #include "analysis/shapes.h"
-#include "analysis/suggest.h"
+#include "cli/input_flags.h"
 #include "formats/meta_graph.h"
 #include "ops/op_info.h"
 
@@ -60,10 +60,7 @@ std::string FullName(const TensorName& tensor) {
 
 absl::Status CheckBoundNames(const Graph& graph, const OptimizeOptions& options) {
   auto check = [&](absl::string_view flag, const TensorName& tensor) {
-    if (tensor.In(graph)) return absl::OkStatus();
-    return absl::InvalidArgumentError(absl::StrCat(flag, " ", tensor.ToString(),
-                                                   ": the graph has no such node.",
-                                                   Suggest(tensor.node, graph)));
+    return tensor.In(graph) ? absl::OkStatus() : NoSuchNode(flag, tensor.ToString(), graph);
   };
   absl::Status status;
   for (const auto& binding : options.bindings) status.Update(check("--set", binding.tensor));

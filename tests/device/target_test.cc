@@ -115,7 +115,7 @@ TEST(Profile, NamesEachFault) {
   EXPECT_THAT(ErrorWith("12.5", "null"), HasSubstr("where nchw_us is null"));
   EXPECT_THAT(ErrorWith("12.5", "1e999"), HasSubstr("not JSON"));
   EXPECT_THAT(ErrorWith("\"times\": {", "\"times\": "), HasSubstr("line 8"));
-  EXPECT_THAT(std::string(ParseTarget("\xff\xfe{").status().message()), HasSubstr("UTF-16"));
+  EXPECT_THAT(std::string(ParseTarget(" ").status().message()), HasSubstr("it is empty"));
   for (const std::string& text :
        {std::string(), std::string("[]"), std::string(100000, '[') + std::string(100000, ']')}) {
     EXPECT_FALSE(ParseTarget(text).ok());

@@ -93,12 +93,43 @@ TEST_F(CheckpointTest, AnyDamageToTheIndexIsFoundOrHarmless) {
 
 TEST_F(CheckpointTest, AHugeDeclaredTensorIsNotAllocated) {
   const std::string huge = "dtype: DT_UINT8 shape { dim { size: 1000000000000 } }";
-  index_["w"] = Wire("BundleEntryProto", huge + " shard_id: 1 size: 1000000000000");
+  index_["w"] = Wire("BundleEntryProto", huge + " shard_id: 1 offset: 6 size: 1000000000000");
   Write("model/ckpt.index", EncodeCheckpointIndex(index_));
   EXPECT_THAT(ReadW(), HasSubstr("cut off"));
   index_["w"] = Wire("BundleEntryProto", huge + " slices { extent { length: 0 } }");
   Write("model/ckpt.index", EncodeCheckpointIndex(index_));
   EXPECT_THAT(ReadW(), HasSubstr("only some parts"));
+}
+
+TEST_F(CheckpointTest, NoBytesAreUsedTwice) {
+  for (const char* place : {"offset: 0 size: 2", "offset: 1 size: 1", "offset: 5 size: 9"}) {
+    CheckpointIndex index = index_;
+    index["twin"] = Wire("BundleEntryProto", absl::StrCat("shard_id: 1 ", place));
+    Write("model/ckpt.index", EncodeCheckpointIndex(index));
+    EXPECT_THAT(ReadW(), HasSubstr("'twin' is damaged")) << place;
+  }
+  index_["w"] += Wire("BundleEntryProto", "slices { extent {} extent { length: 1 } }");
+  Write("model/ckpt.index", EncodeCheckpointIndex(index_));
+  EXPECT_THAT(ReadW(), HasSubstr("'w' is damaged"));
+}
+
+TEST_F(CheckpointTest, SaysWhatADownloadLeftOfAFile) {
+  constexpr char kPointer[] = "version https://git-lfs.github.com/spec/v1\n";
+  index_["w"] = Wire("BundleEntryProto", "dtype: DT_UINT8 shape {} shard_id: 1 offset: 99 size: 1");
+  Write("model/ckpt.index", EncodeCheckpointIndex(index_));
+  Write(kShard, kPointer);
+  EXPECT_THAT(ReadW(), AllOf(HasSubstr(kShard), HasSubstr("Git LFS pointer")));
+  Write("model/ckpt.index", Read("model/ckpt.index").substr(0, 60));
+  EXPECT_THAT(ReadW(), HasSubstr("index': it is cut off"));
+  Write("model/ckpt.index", kPointer);
+  EXPECT_THAT(ReadW(), HasSubstr("index': it is a Git LFS pointer"));
+  Write("model/ckpt.index", "");
+  EXPECT_THAT(ReadW(), HasSubstr("index': it is empty"));
+}
+
+TEST_F(CheckpointTest, TheLatestIsSoughtOnlyInItsFolder) {
+  Write("run/checkpoint", "model_checkpoint_path: '../model/ckpt'");
+  EXPECT_EQ(*FindCheckpoint(Path("run")), Path("run/ckpt"));
 }
 
 TEST_F(CheckpointTest, IsFoundByAnyOfItsNames) {

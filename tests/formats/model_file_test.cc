@@ -121,10 +121,33 @@ TEST_F(ModelFileTest, RefusesAnOutputPastTwoGigabytesUnwritten) {
   EXPECT_THAT(List(), ElementsAre("in.pb"));
 }
 
-TEST_F(ModelFileTest, AFileThatShrinksIsAnError) {
-  const InputFile file = *InputFile::Open(Write("in.pb", kGraph));
-  fs::resize_file(Path("in.pb"), 3);
-  EXPECT_THAT(file.ReadAll().status().message(), HasSubstr("shrank"));
+TEST_F(ModelFileTest, AFileThatIsCutOffAnywhereIsCalledSo) {
+  const std::string meta =
+      absl::StrCat("meta_info_def { tags: 'serve' }\ngraph_def {", kGraph, "}");
+  const std::string saved = "saved_model_schema_version: 1\nmeta_graphs {" + meta + "}";
+  const std::string node =
+      "node {\n  name: 'a'\n  op: 'Op'\n  attr { key: 'T' value { type: DT_FLOAT } }\n}";
+  // Each is cut within its last field. What ends between two fields is a whole message.
+  const std::pair<std::string, size_t> files[] = {
+      {node, 1},
+      {saved, saved.find('\n') + 2},
+      {Wire("GraphDef", node), 2},
+      {Wire("MetaGraphDef", meta), 10},
+      {Wire("SavedModel", saved), 3},
+      {Record(WithBytesField("", 4, Wire("GraphDef", kGraph))), 12}};
+  for (const auto& [content, first] : files) {
+    for (size_t size = first; size < content.size(); ++size) {
+      EXPECT_THAT(Convert(content.substr(0, size)), HasSubstr("cut off"))
+          << content.substr(0, size);
+    }
+  }
+}
+
+TEST_F(ModelFileTest, ReadsAnEventFileFromItsBytes) {
+  const std::string events = Record(WithBytesField("", 4, Wire("GraphDef", kGraph)));
+  const absl::StatusOr<ModelFile> file = DecodeModel({events}, "bytes");
+  ASSERT_TRUE(file.ok());
+  EXPECT_EQ(file->model->main().num_nodes(), 2);
 }
 
 TEST_F(ModelFileTest, AFullDiskLeavesTheOldFile) {
@@ -170,6 +193,7 @@ TEST_F(ModelFileTest, ReadsTheTensorsOfADumpFolder) {
   dump("scope/set", "dtype: DT_INT32 tensor_shape {} int_val: 7");
   dump("unset", "dtype: DT_FLOAT tensor_shape { dim { size: 2 } }");
   Write("dump/graph.pbtxt", kGraph);
+  fs::create_symlink(Write("elsewhere", Read("dump/unset")), Path("dump/link"));
   const std::vector<DebugTensor> tensors = *ReadDebugTensors(Path("dump"));
   ASSERT_EQ(tensors.size(), 2);
   EXPECT_EQ(tensors[0].name, "scope/set:1");

@@ -7,7 +7,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "formats/file_io.h"
+#include "formats/staging.h"
 #include "proto/text_format.h"
 
 namespace grapnel {
@@ -24,7 +24,7 @@ void SetFileSizeLimit(rlim_t bytes) {
 
 }  // namespace
 
-ScratchTest::ScratchTest() : folder_(StagingPath(fs::temp_directory_path() / "test")) {
+ScratchTest::ScratchTest() : folder_(UnusedNameBeside(fs::temp_directory_path() / "test")) {
   fs::create_directory(folder_);
 }
 

@@ -126,7 +126,7 @@ def test_tables_and_an_asset(tmp_path):
     _, frozen = check_serves_the_same(
         tmp_path / "in", tmp_path, "serving_default", {"words": words}
     )
-    assert "froze 1 variable" in frozen.log
+    assert "froze 1 variable" in frozen.log and "froze 1 variable" in frozen.report["notes"]
     loaded = tf2.saved_model.load(str(tmp_path / "optimized"))
     close(loaded.score(words)["score"], [6, 105])
     loaded.scores.assign([0.0, 0.0, 0.0])
