@@ -6,7 +6,6 @@
 #include <map>
 #include <memory>
 
-#include <absl/algorithm/container.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>

@@ -7,7 +7,6 @@
 #include <absl/status/statusor.h>
 
 #include "analysis/diff/diff.h"
-#include "cli/command.h"
 #include "cli/input_flags.h"
 
 namespace grapnel {

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
 #include "cli/commands.h"

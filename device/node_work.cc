@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include <absl/algorithm/container.h>
 #include <absl/types/span.h>
 
 #include "ops/image_op.h"

@@ -78,6 +78,11 @@ absl::Status CheckWire(absl::string_view wire) {
     has_known_field |= field.IsBytes(1) || field.IsBytes(2) || field.IsBytes(4);
   }
   if (reader.ok() && has_known_field) return absl::OkStatus();
+  // Some downloaders reserve the file's whole size before they start.
+  if (absl::EndsWith(wire, std::string(64, '\0')) && !reader.cut_off() && has_known_field) {
+    return absl::InvalidArgumentError(
+        "it is cut off, and only zeros follow. Download or copy it again.");
+  }
   if (wire.front() != '\x0a' && wire.front() != '\x08' && wire.front() != '\x12') {
     return absl::InvalidArgumentError(absl::StrCat("it is not a graph. ", kWhatGrapnelReads));
   }

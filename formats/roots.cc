@@ -1,6 +1,5 @@
 #include "formats/roots.h"
 
-#include <map>
 #include <set>
 #include <string>
 #include <utility>

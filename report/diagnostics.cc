@@ -11,11 +11,8 @@
 #include "report/json.h"
 
 namespace grapnel {
-namespace {
 
 const char* NameOf(Severity severity) { return severity == Severity::kError ? "error" : "warning"; }
-
-}  // namespace
 
 std::string DiagnosticsAsText(absl::Span<const Diagnostic> diagnostics) {
   std::string text;

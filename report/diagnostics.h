@@ -8,6 +8,8 @@
 
 namespace grapnel {
 
+const char* NameOf(Severity severity);
+
 // For the terminal: "error[cycle]: ..." and the message's other lines, indented.
 std::string DiagnosticsAsText(absl::Span<const Diagnostic> diagnostics);
 // "1 error, 2 warnings", as a line.

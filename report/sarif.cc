@@ -14,6 +14,7 @@
 #include <absl/strings/str_split.h>
 
 #include "analysis/diff/spelling.h"
+#include "report/diagnostics.h"
 #include "report/escape.h"
 #include "report/json.h"
 
@@ -80,8 +81,7 @@ Json ResultOf(const Diagnostic& found, const std::string& uri, const Lines& line
   location["physicalLocation"]["artifactLocation"]["uri"] = uri;
   location["physicalLocation"]["region"]["startLine"] = line == 0 ? 1 : line;
   location["logicalLocations"] = std::move(nodes);
-  Json result = {{"ruleId", found.code},
-                 {"level", found.severity == Severity::kError ? "error" : "warning"}};
+  Json result = {{"ruleId", found.code}, {"level", NameOf(found.severity)}};
   result["message"]["text"] = AsMessage(found.message);
   result["locations"].push_back(std::move(location));
   return result;

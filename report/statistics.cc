@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
 #include "report/escape.h"

@@ -89,6 +89,7 @@ TEST_F(ModelFileTest, SaysWhatElseAFileIs) {
       {" \n# nothing\n", "is empty"},
       {"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n", "Git LFS pointer"},
       {wire.substr(0, wire.size() - 1), "cut off"},
+      {wire.substr(0, 8) + std::string(100, '\0'), "cut off"},
       {std::string(kGraph, 50), "cut off"},
       {"\x89HDF\r\n\x1a\n", "Keras HDF5"},
       {"PK\x03\x04metadata.json config.json", ".keras"},
