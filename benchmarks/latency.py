@@ -49,14 +49,10 @@ class Race:
             if found := mismatch(self.case.fetch, wanted, got, self.case.tolerance):
                 sys.exit(f"{self.case.name}: {OURS} computes other values: {found}")
 
-    def losses(self) -> list[tuple[str, str]]:
-        """Each measure by which Grapnel's output is slower, with the form that beats it."""
-        return [
-            (measure, other)
-            for measure, timings in self.measures.items()
-            for other in (INPUT, THEIRS)
-            if timings.is_slower(OURS, other)
-        ]
+    def losses(self) -> dict[str, str]:
+        """Each measure by which Grapnel's output is slower, with the fastest form."""
+        best = {m: min(INPUT, THEIRS, key=t.median) for m, t in self.measures.items()}
+        return {m: form for m, form in best.items() if self.measures[m].is_slower(OURS, form)}
 
     def run(self) -> None:
         for number in range(MOST_ROUNDS):
@@ -77,17 +73,17 @@ def _cells(timings: Timings, met: bool) -> list[str]:
 
 
 def report(names: list[str], space: Workspace) -> list[Verdict]:
-    losses, others = [], ("Grapnel", "Grappler", "Noise")
+    columns, losses, count = ("Grapnel", "Grappler", "Noise"), [], 0
     for optimizers, state in ((True, "on"), (False, "off")):
         title = f"Milliseconds in TensorFlow, with its own optimizers {state}"
-        header(title, "Graph", "Latency: input", *others, "First result: input", *others)
+        header(title, "Graph", "Latency: input", *columns, "First result: input", *columns)
         for name in names:
             race = Race(name, optimizers, space)
             race.run()
-            lost = dict(reversed(race.losses()))
+            lost = race.losses()
+            count += len(race.measures)
             row(name, *(c for m, t in race.measures.items() for c in _cells(t, m not in lost)))
-            losses += [f"{name} ({m}, optimizers {state}) than {f}" for m, f in lost.items()]
-    count = 2 * len(names) * len(race.measures)
+            losses += [f"{f} beats it on {name} ({m}, optimizers {state})" for m, f in lost.items()]
     return [
         Verdict(
             "The outputs' latency and time to a first result",

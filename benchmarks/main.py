@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import chains
+import conversion
 import cores
 import latency
 import memory
@@ -20,7 +20,7 @@ from tables import print_verdicts
 from workspace import Workspace
 
 # Each has the names of its GRAPHS, and a function `report` that prints its table.
-SECTIONS = {each.__name__: each for each in (speed, chains, memory, scaling, latency, cores)}
+SECTIONS = {each.__name__: each for each in (speed, conversion, memory, scaling, latency, cores)}
 
 
 def describe_machine() -> str:

@@ -21,7 +21,7 @@ def report(names: list[str], space: Workspace) -> list[Verdict]:
     worst = max(names, key=shares.__getitem__)
     return [
         Verdict(
-            f"Peak memory on {len(names)} networks",
+            "Peak memory on the networks",
             f"at most {TIMES_THE_FILE} times the file, plus {EXTRA_BYTES / 1e6:.0f} MB",
             f"worst: {shares[worst]:.0%} of that, on {worst}",
             shares[worst] <= 1,

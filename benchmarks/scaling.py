@@ -66,9 +66,9 @@ def report(names: list[str], space: Workspace) -> list[Verdict]:
     figure = f"{ratios[worst]:.1f} times" if math.isfinite(ratios[worst]) else "out of time"
     return [
         Verdict(
-            f"Ten times the size, in {len(names)} shapes",
+            "Ten times the size in other shapes",
             f"at most {MOST_GROWTH} times the time",
-            f"{over} of {len(ratios)} over; worst: {figure}, {worst}",
+            f"{over} of {len(ratios)} jobs over; worst: {figure}, {worst}",
             not over,
         )
     ]

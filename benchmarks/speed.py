@@ -27,19 +27,23 @@ def report(names: list[str], space: Workspace) -> list[Verdict]:
     header(
         "Time and nodes with the default passes",
         *("Graph", "Grapnel", "Grappler", "Times faster"),
-        *("Input's nodes", "Grapnel's", "Grappler's"),
+        *("Nodes: input", "Grapnel", "Grappler", "Ratio"),
     )
-    factors = {}
+    factors, shares = {}, {}
     for name in names:
         ours, theirs = space.grapnel(name), space.grappler(name)
-        factors[name] = theirs.seconds / ours.cost.seconds
+        nodes = [_nodes(path) for path in (space.case(name).path, ours.output, theirs.output)]
+        factors[name], shares[name] = theirs.seconds / ours.cost.seconds, nodes[1] / nodes[2]
         times = f"{ours.cost.seconds:.3f} s", f"{theirs.seconds:.2f} s", f"{factors[name]:.1f}"
-        row(name, *times, *map(_nodes, (space.case(name).path, ours.output, theirs.output)))
+        row(name, *times, *nodes, f"{shares[name]:.2f}")
 
     verdicts = []
-    if networks := [factors[name] for name in names if name in NETWORKS]:
-        measure = f"{len(networks)} networks, geometric mean"
-        verdicts.append(_verdict(measure, statistics.geometric_mean(networks), LEAST_ON_NETWORKS))
+    if networks := [name for name in names if name in NETWORKS]:
+        measure = "The networks, geometric mean"
+        factor = statistics.geometric_mean(factors[name] for name in networks)
+        share = statistics.geometric_mean(shares[name] for name in networks)
+        row(measure, "", "", f"{factor:.1f}", "", "", "", f"{share:.2f}")
+        verdicts.append(_verdict(measure, factor, LEAST_ON_NETWORKS))
     if CHAIN in factors:
         verdicts.append(_verdict("The 100k-node chain", factors[CHAIN], LEAST_ON_CHAIN))
     return verdicts

@@ -5,6 +5,7 @@ trial is forked from a process that has imported TensorFlow and has run nothing.
 """
 
 import multiprocessing
+import os
 import statistics
 import sys
 import time
@@ -25,8 +26,11 @@ _PROCESSES.set_forkserver_preload(["__main__", __name__])
 
 def _start_runtime(config: tf.ConfigProto) -> None:
     """Pays for the thread pools and the registries, which cost the same for any graph."""
+    stderr = os.dup(2)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # No setting silences its greeting.
     with tf.Graph().as_default(), tf.Session(config=config) as session:
         session.run(tf.negative(tf.constant(1.0)))
+    os.dup2(stderr, 2)
 
 
 def _serve(parent: Connection, case: Case, path: Path, optimizers: bool) -> None:

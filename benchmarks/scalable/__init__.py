@@ -21,9 +21,13 @@ SHAPES: dict[str, Callable[[Main, int], str]] = {
         frames.loop_variables,
         frames.nested_conds,
         functions.functions,
+        functions.call_arguments,
         functions.while_loops,
         functions.while_variables,
+        functions.while_invariants,
+        functions.shared_body,
         functions.nested_ifs,
+        functions.case_branches,
     )
 }
 

@@ -6,7 +6,7 @@ from scalable.builder import Main, after
 
 
 def readers(g: Main, size: int) -> str:
-    """One node that every other reads. It is an Identity, so all of its readers move."""
+    """One node that all others read. It is an Identity, so all of its readers move."""
     y = hub = g.add("Identity", g.conv(g.x))
     for i in range(size):
         y = g.add(("AddV2", "Minimum")[i % 2], y, hub)
@@ -23,11 +23,13 @@ def _assorted(g: Main, size: int) -> list[str]:
 
 
 def add_n_inputs(g: Main, size: int) -> str:
+    """One AddN that reads all other nodes."""
     images = _assorted(g, size)
     return g.conv(g.add("AddN", *images, N=len(images)))
 
 
 def concat_inputs(g: Main, size: int) -> str:
+    """One ConcatV2 that reads all other nodes."""
     images = _assorted(g, size)
     return g.conv(g.add("ConcatV2", *images, g.const(1), N=len(images)))
 

@@ -1,23 +1,22 @@
-"""The time and the memory that the chains take, up to a million nodes."""
+"""The time and the memory that a conversion to NCHW takes, up to a million nodes."""
 
 from models import CHAINS
 from tables import Verdict, header, row
 from workspace import Workspace
 
-GRAPHS = tuple(CHAINS)
+GRAPHS = ("resnet50", *CHAINS)
 CONVERT = "--layout nchw"
+FLAGS = ("", CONVERT, f"--passes prune,layout {CONVERT}")
 MOST_GROWTH = 13
 MOST_BYTES = 2.5e9
 
 
 def report(names: list[str], space: Workspace) -> list[Verdict]:
-    header("Chains", "Graph", "Default passes", "Peak memory", f"`{CONVERT}`", "Peak memory")
+    columns = (f"`{flags}`" if flags else "Default passes" for flags in FLAGS)
+    header("Time and peak memory of a conversion", "Graph", *columns)
     for name in names:
-        cells = []
-        for flags in ("", CONVERT):
-            cost = space.grapnel(name, flags).cost
-            cells += [f"{cost.seconds:.2f} s", f"{cost.peak_bytes / 1e6:.0f} MB"]
-        row(name, *cells)
+        costs = (space.grapnel(name, flags).cost for flags in FLAGS)
+        row(name, *(f"{cost.seconds:.2f} s, {cost.peak_bytes / 1e6:.0f} MB" for cost in costs))
 
     pair = ("unrolled_100k", "unrolled_1m")
     if not set(pair) <= set(names):
