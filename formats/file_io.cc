@@ -14,6 +14,7 @@
 #include <tuple>
 #include <utility>
 
+#include <absl/functional/function_ref.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
@@ -81,16 +82,31 @@ bool Flush(int descriptor, Durability durability) {
   return durability == Durability::kCached || fsync(descriptor) == 0;
 }
 
-// Until it is linked such a file has no name, so not even a killed process leaves it behind.
-// Network file systems have none.
-int OpenUnnamed(const fs::path& folder) {
-  if (access(kOwnDescriptors, X_OK) != 0) return -1;
-  return open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+// With the owner and the permissions of `target`, as far as this user may give them.
+bool Fill(int descriptor, const fs::path& target, absl::Span<const absl::string_view> pieces,
+          Durability durability) {
+  if (struct stat old = {}; stat(target.c_str(), &old) == 0) {
+    std::ignore = fchown(descriptor, old.st_uid, old.st_gid);
+    fchmod(descriptor, old.st_mode & 0777);
+  }
+  return WriteAll(descriptor, pieces) && Flush(descriptor, durability);
 }
 
-bool Link(int descriptor, const fs::path& path) {
-  const std::string source = absl::StrCat(kOwnDescriptors, descriptor);
-  return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+// The file gets its name only when it is whole, so not even a killed process leaves it behind.
+// Empty where the system cannot do that, as on a network file system or without /proc.
+std::optional<absl::Status> WriteUnnamed(const std::string& path, const fs::path& staging,
+                                         absl::FunctionRef<bool(int descriptor)> fill) {
+  const int descriptor =
+      open(staging.parent_path().c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+  if (descriptor < 0) return std::nullopt;
+  const bool was_written = fill(descriptor);
+  const std::string self = absl::StrCat(kOwnDescriptors, descriptor);
+  if (was_written &&
+      linkat(AT_FDCWD, self.c_str(), AT_FDCWD, staging.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    close(descriptor);
+    return std::nullopt;
+  }
+  return Close(path, descriptor, was_written);
 }
 
 // A link is written through, not replaced.
@@ -98,17 +114,14 @@ absl::Status ReplaceFile(const std::string& path, absl::Span<const absl::string_
                          Durability durability) {
   const fs::path target = RealPath(path);
   const Staging staging(target);
-  const int unnamed = OpenUnnamed(target.parent_path());
-  const int descriptor = unnamed >= 0 ? unnamed : open(staging.path().c_str(), kNewFile, 0666);
-  if (descriptor < 0) return CannotWrite(path, LastError());
-  if (struct stat old = {}; stat(target.c_str(), &old) == 0) {
-    std::ignore = fchown(descriptor, old.st_uid, old.st_gid);  // As far as this user may.
-    fchmod(descriptor, old.st_mode & 0777);
+  auto fill = [&](int descriptor) { return Fill(descriptor, target, pieces, durability); };
+  std::optional<absl::Status> written = WriteUnnamed(path, staging.path(), fill);
+  if (!written) {
+    const int descriptor = open(staging.path().c_str(), kNewFile, 0666);
+    if (descriptor < 0) return CannotWrite(path, LastError());
+    written = Close(path, descriptor, fill(descriptor));
   }
-  absl::Status status = Close(path, descriptor,
-                              WriteAll(descriptor, pieces) && Flush(descriptor, durability) &&
-                                  (unnamed < 0 || Link(unnamed, staging.path())));
-  if (!status.ok()) return status;
+  if (!written->ok()) return *written;
   if (Staging::IsInterrupted()) return CannotWrite(path, kInterrupted);
   if (std::rename(staging.path().c_str(), target.c_str()) == 0) return absl::OkStatus();
   return CannotWrite(path, LastError());
