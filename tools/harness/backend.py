@@ -11,7 +11,6 @@ from tensorflow.python.framework import op_def_registry
 
 tf.logging.set_verbosity(tf.logging.ERROR)
 
-ONEDNN = os.environ["TF_ENABLE_ONEDNN_OPTS"] == "1"
 op_def = op_def_registry.get
 
-__all__ = ["ONEDNN", "op_def", "saved_model_pb2", "tf"]
+__all__ = ["op_def", "saved_model_pb2", "tf"]

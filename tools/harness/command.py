@@ -59,7 +59,7 @@ class Optimized(Graph):
 def optimize(
     graph: tf.GraphDef | Path, flags: Flags = (), *, output: Path | None = None
 ) -> Optimized:
-    """Optimizes without running anything. A failure or an undone pass is an AssertionError."""
+    """Optimizes without running anything. Demands success, and passes that hold and settle."""
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         source = graph if isinstance(graph, Path) else save_graph(graph, scratch / "in.pb")
@@ -68,6 +68,8 @@ def optimize(
         result = Optimized(output, json.loads(report.read_text()), done.stdout + done.stderr)
     if undone := result.passes("rolled_back"):
         raise AssertionError(f"rolled back: {', '.join(sorted(undone))}\n{done.stderr}")
+    if "did not settle" in result.log:
+        raise AssertionError(result.log)
     return result
 
 
