@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from fuzz.lowering import lowered
 from fuzz.oracle import Fault, find_fault
 from fuzz.program import Program, combine, generate
 from fuzz.reduce import blame, reduce
@@ -20,6 +21,7 @@ from harness import Graph, tf
 from harness.command import ROOT
 
 LAYOUTS = ("keep", "nchw", "nhwc")
+TARGET = Path(__file__).with_name("target.json")
 
 
 def faults(
@@ -49,6 +51,15 @@ def report(label: str, program: Program, fault: Fault, folder: Path, shrink: boo
     print(f"  {fault.kind}: {fault.detail.strip()}{culprit}", flush=True)
 
 
+def flags_for(layout: str, args: argparse.Namespace) -> list[str]:
+    flags = [f"--target={TARGET}" if layout == "auto" else f"--layout={layout}"]
+    if args.io_layout:
+        flags.append(f"--io-layout={args.io_layout}")
+    if args.fast_math:
+        flags.append("--fast-math")
+    return flags + shlex.split(args.flags)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/fuzz", description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="the first graph's seed")
@@ -56,14 +67,19 @@ def main() -> int:
     parser.add_argument("--batch", type=int, default=10, help="graphs in each file")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after this long")
     parser.add_argument("--max-faults", type=int, default=10, help="stop after this many")
-    parser.add_argument("--layout", action="append", choices=LAYOUTS, help="instead of all three")
+    parser.add_argument(
+        "--layout", action="append", choices=[*LAYOUTS, "auto"], help="instead of the first three"
+    )
+    parser.add_argument("--io-layout", choices=LAYOUTS[1:], help="reorder inputs and outputs too")
+    parser.add_argument("--fast-math", action="store_true", help="with graphs that can bear it")
+    parser.add_argument("--lowered", action="store_true", help="as TensorFlow freezes the graphs")
     parser.add_argument("--flags", default="", help="more for grapnel, as --flags='--enable fuse'")
     parser.add_argument("--no-reduce", action="store_true", help="save faulty graphs as they are")
     parser.add_argument("--out", type=Path, default=ROOT / "build/fuzz", help="where to save them")
     args = parser.parse_args()
     if min(args.count, args.batch) < 1 or args.seed < 0:
         parser.error("--count and --batch must be 1 or more, and --seed 0 or more")
-    modes = [[f"--layout={name}", *shlex.split(args.flags)] for name in args.layout or LAYOUTS]
+    modes = [flags_for(layout, args) for layout in args.layout or LAYOUTS]
 
     # A bad graph can crash TensorFlow, and then this file tells which seeds were running.
     args.out.mkdir(parents=True, exist_ok=True)
@@ -72,7 +88,10 @@ def main() -> int:
     while checked < args.count and failed < args.max_faults:
         seeds = range(args.seed + checked, args.seed + min(checked + args.batch, args.count))
         running.write_text(f"--seed {seeds[0]} --count {len(seeds)}\n")
-        for label, program, fault in faults({seed: generate(seed) for seed in seeds}, modes):
+        programs = {seed: generate(seed, args.fast_math) for seed in seeds}
+        if args.lowered:
+            programs = {seed: lowered(program) for seed, program in programs.items()}
+        for label, program, fault in faults(programs, modes):
             report(label, program, fault, args.out, shrink=not args.no_reduce)
             failed += 1
         checked += len(seeds)

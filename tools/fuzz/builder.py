@@ -29,6 +29,9 @@ RUNS = 2
 MAX_ELEMENTS = 3000
 MAX_SCALE = 6.0
 
+# The ops on floats that are exact by default, and not with --fast-math.
+_ROUNDED_BY_FAST_MATH = {"Add", "AddV2", "BiasAdd", "Sub", "Mul", "Div", "RealDiv"}
+
 Rule = Callable[["Builder", Value], Value | None]
 
 
@@ -46,7 +49,9 @@ class Interface:
 
 
 class Builder:
-    def __init__(self, seed: int, scope: Scope, rules: dict[Rule, float], edge_values: bool):
+    def __init__(
+        self, seed: int, scope: Scope, rules: dict[Rule, float], edge_values: bool, fast_math: bool
+    ):
         self.rng = random.Random(seed)
         self.arrays = np.random.default_rng(seed)
         self.scope = self.root = scope
@@ -54,6 +59,7 @@ class Builder:
         self.pool: list[Value] = []
         self.depth = 0
         self.edge_values = edge_values
+        self._fast_math = fast_math
         self.traced = isinstance(scope, Traced)
         self._rules, self._weights = list(rules), np.cumsum(list(rules.values())).tolist()
         self._annotate = not self.traced and self.chance(0.15)
@@ -90,6 +96,9 @@ class Builder:
         """The first outputs of a new node. They are no more exact than its inputs are."""
         need(all(len(shape) <= 6 and math.prod(shape) <= MAX_ELEMENTS for shape in shapes))
         values = flatten(inputs)
+        if self._fast_math and op in _ROUNDED_BY_FAST_MATH and values[0].dtype in FLOATS:
+            need(all(value.dtype in WIDE_FLOATS and value.scale < 100 for value in values))
+            exact = False
         self.interface.read.update(id(value.ref) for value in values)
         exact = exact and all(value.exact for value in values)
         after = self.earlier_nodes() if self.chance(self._control_edges) else []
@@ -138,6 +147,12 @@ class Builder:
     def index(self, value: Any) -> Value:
         """A constant for an input that may be int32 or int64."""
         return self.const(value, "int64" if self.chance(0.15) and not self.traced else "int32")
+
+    def maybe_hidden(self, constant: Value) -> Value:
+        """The constant, or now and then a tensor of its value that no optimizer can know."""
+        if self.traced or self.chance(0.8):
+            return constant
+        return self.scope.forward("PlaceholderWithDefault", constant, shape=constant.shape)
 
     def weights(self, shape: Sequence[int], scale: float = 1, dtype: str = "float32") -> Value:
         value = self.const(draw(self.arrays, dtype, tuple(shape), scale), dtype, scale)

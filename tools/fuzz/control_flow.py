@@ -81,12 +81,11 @@ def _functional_cond(b: Builder, selector: Value, blocks: Sequence[Block]) -> li
     if b.chance(0.5):
         attrs["output_shapes"] = [value.shape for value in sides[0]]
     if selector.dtype == "bool":
-        op, attrs = (
-            "If",
-            attrs | {"else_branch": functions[0].name, "then_branch": functions[1].name},
-        )
+        op = "If"
+        attrs |= {"else_branch": functions[0].name, "then_branch": functions[1].name}
     else:
-        op, attrs = "Case", attrs | {"branches": [function.name for function in functions]}
+        op = "Case"
+        attrs |= {"branches": [function.name for function in functions]}
     return _like(_functional(b, op, functions, [selector, arguments], **attrs), sides[0])
 
 

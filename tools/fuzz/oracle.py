@@ -6,7 +6,7 @@ import json
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from fuzz.builder import RUNS
 from fuzz.program import Program
+from fuzz.value import FLOATS
 from harness import load_graph, save_graph, tf
 from harness.command import grapnel, interface_flags, shuffled
 from harness.runtime import as_written, session_config
@@ -76,12 +77,11 @@ def execute(graph_def: tf.GraphDef, program: Program, bound: bool = False) -> Re
 def _compare(program: Program, expected: Results, actual: Results) -> None:
     for run, pair in enumerate(zip(expected, actual, strict=True)):
         for (name, exact), wanted, got in zip(program.fetch.items(), *pair, strict=True):
-            if (
-                wanted.shape == got.shape
-                and wanted.dtype == got.dtype
-                and wanted.tobytes() == got.tobytes()
-            ):
+            if wanted.dtype == got.dtype and np.array_equal(wanted, got):
                 continue
+            # `x + 0` may go where only the fetch itself could tell -0 from 0.
+            if wanted.dtype.name in FLOATS:
+                wanted, got = (value + value.dtype.type(0) for value in (wanted, got))
             # Inexact values are built from terms of about 1, so their rounding errors are too.
             found = difference(wanted, got, 0 if exact else TOLERANCE, least_scale=1)
             if found:
@@ -128,16 +128,32 @@ def _check_shapes(program: Program, source: Path) -> None:
             raise Fault("wrong shape", f"{name}: {shape} for {list(true)}")
 
 
-def _check_stable(program: Program, output: Path, flags: Sequence[str], shuffle: bool) -> None:
+def _as_reordered(program: Program, expected: Results, output: Path) -> tuple[Program, Results]:
+    """With the feeds and the results in the axis orders that the output's report states."""
+    report = json.loads(output.with_suffix(".json").read_text())
+    orders = {entry["tensor"]: entry["permutation"] for entry in report["layout"]["interface"]}
+
+    def reorder(name: str, value: Any) -> Any:
+        return np.ascontiguousarray(value.transpose(orders[name])) if name in orders else value
+
+    feeds = {name: [reorder(name, run) for run in runs] for name, runs in program.feeds.items()}
+    results = [list(map(reorder, program.fetch, run)) for run in expected]
+    return replace(program, feeds=feeds), results
+
+
+def _check_idempotent(program: Program, output: Path, flags: Sequence[str]) -> None:
     again = output.with_name("again.pb")
     log = run_grapnel(output, again, [*command_flags(program, bind=False), *flags])
     if again.read_bytes() != output.read_bytes():
         raise Fault("not idempotent", log.strip().rpartition("\n")[2])
-    if shuffle:
-        source = save_graph(shuffled(program.graph), output.with_name("shuffled.pb"))
-        run_grapnel(source, again, [*command_flags(program), *flags])
-        if again.read_bytes() != output.read_bytes():
-            raise Fault("depends on the order of nodes", "shuffling them gives other bytes")
+
+
+def _check_shuffled(program: Program, output: Path, flags: Sequence[str]) -> None:
+    source = save_graph(shuffled(program.graph), output.with_name("shuffled.pb"))
+    again = output.with_name("again.pb")
+    run_grapnel(source, again, [*command_flags(program), *flags])
+    if again.read_bytes() != output.read_bytes():
+        raise Fault("depends on the order of nodes", "shuffling them gives other bytes")
 
 
 def _check_values(program: Program, output: Path, expected: Results) -> None:
@@ -162,11 +178,14 @@ def find_fault(
                 if flags is modes[0]:
                     _check_shapes(program, source)
                 run_grapnel(source, output, [*command_flags(program), *flags])
+                reordered, results = _as_reordered(program, expected, output)
                 if output.read_bytes() not in checked:
                     checked.add(output.read_bytes())
-                    _check_values(program, output, expected)
+                    _check_values(reordered, output, results)
                 if stable:
-                    _check_stable(program, output, flags, shuffle=flags is modes[-1])
+                    _check_idempotent(reordered, output, flags)
+                if stable and flags is modes[-1]:
+                    _check_shuffled(program, output, flags)
             except Fault as fault:
                 fault.flags = flags
                 return fault

@@ -108,11 +108,11 @@ def _finish(b: Builder, graph: tf.GraphDef, fetch: Sequence[Value]) -> Program:
     return program
 
 
-def _forward(seed: int, rng: random.Random, prefix: str) -> Program:
+def _forward(seed: int, rng: random.Random, prefix: str, fast_math: bool) -> Program:
     with_images = rng.random() < 0.55
     rules = _rules(1, rng.choice([0.3, 1, 2]), 2 * with_images, rng.choice([0, 0.3, 1, 2]))
     scope = Scope(prefix, with_defaults=rng.random() < 0.5)
-    b = Builder(seed, scope, rules, edge_values=not with_images)
+    b = Builder(seed, scope, rules, edge_values=not (with_images or fast_math), fast_math=fast_math)
     x = _image(b) if with_images else _operand(b)
     if b.chance(0.15):
         flow.declare_variable(b, x)
@@ -135,9 +135,9 @@ def _runs_a_function(scope: Scope, value: Value) -> bool:
     return any(attr.HasField("func") or attr.list.func for attr in node.attr.values())
 
 
-def _with_gradients(seed: int, rng: random.Random, prefix: str) -> Program:
+def _with_gradients(seed: int, rng: random.Random, prefix: str, fast_math: bool) -> Program:
     scope = Traced(prefix, functional=rng.random() < 0.3)
-    b = Builder(seed, scope, _rules(1, 1, 2, 0.5), edge_values=False)
+    b = Builder(seed, scope, _rules(1, 1, 2, 0.5), edge_values=False, fast_math=fast_math)
     with scope.tf_graph.as_default(), tf.name_scope(prefix), control_flow_v2(scope.functional):
         x = b.grow(_image(b), rng.randint(0, 2))
         if x.dtype == "float32" and x.scale != WILD and b.chance(0.7):
@@ -158,7 +158,8 @@ def _with_gradients(seed: int, rng: random.Random, prefix: str) -> Program:
     return _finish(b, scope.tf_graph.as_graph_def(), fetch)
 
 
-def generate(seed: int) -> Program:
+def generate(seed: int, fast_math: bool = False) -> Program:
     """The seed's graph. All its names start with g and the seed."""
     rng = random.Random(f"kind {seed}")
-    return (_with_gradients if rng.random() < 0.05 else _forward)(seed, rng, f"g{seed}/")
+    build = _with_gradients if rng.random() < 0.05 else _forward
+    return build(seed, rng, f"g{seed}/", fast_math)

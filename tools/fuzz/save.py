@@ -11,6 +11,8 @@ from fuzz.oracle import Fault, command_flags
 from fuzz.program import Program
 from harness import save_graph, tf
 
+_SET_BY_THE_TEST = ("--fetch=", "--feed=", "--layout=", "--target=", "--io-layout=")
+
 
 def _listed(array: Any) -> Any:
     return np.asarray(array).tolist()
@@ -34,7 +36,7 @@ def save_case(program: Program, fault: Fault, folder: Path) -> Path:
         "about": fault.kind,
         "tags": [],
         "runs": True,
-        "flags": [f for f in flags if not f.startswith(("--fetch=", "--feed=", "--layout="))],
+        "flags": [flag for flag in flags if not flag.startswith(_SET_BY_THE_TEST)],
         "fetch": list(program.fetch),
         "init": program.init,
         "feeds": feeds,

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from fuzz.builder import Builder, Rule
 from fuzz.value import DATA_TYPES, FLOATS, INTEGERS, NUMBERS, WIDE_FLOATS, WILD, Value, need
 
@@ -72,6 +74,22 @@ def guarded(b: Builder, x: Value) -> Value:
     return b.op(op, inputs, exact=False, scale=10 if op == "Pow" else 3)
 
 
+def lookalike(b: Builder, x: Value) -> Value:
+    """What --fast-math has a shorter spelling for."""
+    x = b.tame(x, 2)
+    one = b.const(np.ones(b.pick((), (), b.operand_shape(x))), x.dtype)
+    positive = b.op("AddV2", [b.op("Square", [x]), b.positive((), x.dtype)], exact=False)
+    match b.pick("Log1p", "Expm1", "Rsqrt", "Reciprocal"):
+        case "Log1p":
+            return b.op("Log", [b.op("AddV2", b.pick([positive, one], [one, positive]))], scale=2)
+        case "Expm1":
+            inputs = [b.op("Exp", [x], exact=False), one]
+            return b.op("Sub", b.pick(inputs, inputs, inputs[::-1]), scale=7)
+        case "Rsqrt":
+            return b.op("RealDiv", [x, b.op("Sqrt", [positive])], scale=1)
+    return b.op("Reciprocal", [b.op("Reciprocal", [positive])], scale=6)
+
+
 def at_the_edges(b: Builder, x: Value) -> None:
     """Approximate functions of edge values. Nothing can safely be built on the result."""
     need(x.exact and x.dtype in WIDE_FLOATS and b.scope is b.root and not b.traced)
@@ -81,9 +99,10 @@ def at_the_edges(b: Builder, x: Value) -> None:
 
 
 def binary(b: Builder, x: Value) -> Value:
-    need(x.dtype != "string")
     y = b.mate(x)
     inputs = b.pick([x, y], [x, y], [y, x])
+    if x.dtype == "string":
+        return b.op("Add", inputs)
     if x.dtype == "bool":
         return b.op(b.pick("LogicalAnd", "LogicalOr"), inputs)
     if x.dtype in INTEGERS and b.chance(0.15):
@@ -272,6 +291,7 @@ RULES: dict[Rule, float] = {
     rounding: 2,
     smooth: 3,
     guarded: 1,
+    lookalike: 0.7,
     at_the_edges: 1,
     binary: 14,
     add_n: 1.5,

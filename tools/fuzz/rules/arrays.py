@@ -132,7 +132,7 @@ def plain_slice(b: Builder, x: Value) -> Value:
     rest = [size - start for size, start in zip(x.shape, begin, strict=True)]
     shape = [b.pick(n, n, b.rng.randint(1, n)) for n in rest]
     sizes = [-1 if n == left and b.chance(0.5) else n for n, left in zip(shape, rest, strict=True)]
-    return b.op("Slice", [x, b.const(begin), b.const(sizes)], shape)
+    return b.op("Slice", [x, b.maybe_hidden(b.const(begin)), b.maybe_hidden(b.const(sizes))], shape)
 
 
 def strided_slice(b: Builder, x: Value) -> Value | None:
@@ -157,7 +157,7 @@ def strided_slice(b: Builder, x: Value) -> Value | None:
             vectors.append((item, item + 1, 1) if isinstance(item, int) else (0, 0, 1))
             masks[{None: "new_axis", ...: "ellipsis"}.get(item, "shrink_axis")] |= 1 << i
     attrs = {f"{name}_mask": mask for name, mask in masks.items()}
-    bounds = [b.const(column) for column in zip(*vectors, strict=True)]
+    bounds = [b.maybe_hidden(b.const(column)) for column in zip(*vectors, strict=True)]
     shape = np.empty(x.shape, bool)[tuple(items)].shape
     need(len(shape) <= 5)
     y = b.op("StridedSlice", [x, *bounds], shape, **attrs)
@@ -176,7 +176,7 @@ def pad(b: Builder, x: Value) -> Value:
         [b.pick(0, 0, 0, 1, 2) % (n if op == "MirrorPad" else 3) for _ in "lr"] for n in x.shape
     ]
     shape = [size + sum(pair) for size, pair in zip(x.shape, widths, strict=True)]
-    inputs = [x, b.index(widths), *([b.mate(x, ())] if op == "PadV2" else [])]
+    inputs = [x, b.maybe_hidden(b.index(widths)), *([b.mate(x, ())] if op == "PadV2" else [])]
     attrs = {"mode": b.pick("REFLECT", "SYMMETRIC")} if op == "MirrorPad" else {}
     return b.op(op, inputs, shape, **attrs)
 
@@ -185,7 +185,9 @@ def tile(b: Builder, x: Value) -> Value:
     need(x.rank and x.dtype not in ("uint16", "int8"))  # The one kernel refuses these as it runs.
     need(not b.traced or x.rank <= 4)  # Its gradient has twice the rank.
     multiples = [b.pick(1, 1, 1, 2) for _ in x.shape]
-    return b.op("Tile", [x, b.index(multiples)], np.multiply(x.shape, multiples).tolist())
+    return b.op(
+        "Tile", [x, b.maybe_hidden(b.index(multiples))], np.multiply(x.shape, multiples).tolist()
+    )
 
 
 def broadcast_to(b: Builder, x: Value) -> Value:

@@ -144,8 +144,8 @@ def atrous_convolution(b: Builder, x: Value) -> Value:
     space = [(n + 1) // 2 + 1 for n in image.space]
     lead = [1] * image.first  # Channels first, the channel is a block axis of size one.
     block = b.const([*lead, 2, 2])
-    paddings = b.const([[0, 0]] * len(lead) + [[1, 1 + n] for n in extra])
-    crops = b.const([[0, 0]] * len(lead) + [[0, n] for n in extra])
+    paddings = b.maybe_hidden(b.const([[0, 0]] * len(lead) + [[1, 1 + n] for n in extra]))
+    crops = b.maybe_hidden(b.const([[0, 0]] * len(lead) + [[0, n] for n in extra]))
     shape = image.arrange(4 * image.batch, space, image.channels)
     y = b.op("SpaceToBatchND", [image.x, block, paddings], shape)
     attrs = {"data_format": image.data_format, "strides": [1] * 4, "padding": "VALID"}
@@ -153,6 +153,34 @@ def atrous_convolution(b: Builder, x: Value) -> Value:
     y = b.op("Conv2D", [y, _filter(b, [2, 2, image.channels, 3])], shape, exact=False, **attrs)
     y = b.op("BatchToSpaceND", [y, block, crops], image.arrange(image.batch, image.space, 3))
     return _tail(b, y)
+
+
+def signal_convolution(b: Builder, x: Value) -> Value:
+    """A convolution along one axis, as TensorFlow spells it: on an image of one row."""
+    need(x.rank in (3, 4) and x.dtype == "float32")
+    x, first = b.tame(x), x.channels_first
+    if x.rank == 4:
+        axis = 2 if first else 1
+        x = b.op("Mean", [x, b.const(axis)], x.shape[:axis] + x.shape[axis + 1 :], exact=False)
+    batch, length, channels = (x.shape[i] for i in ((0, 2, 1) if first else (0, 1, 2)))
+
+    def shape(batch: int, space: list[int], depth: int) -> list[int]:
+        return [batch, depth, *space] if first else [batch, *space, depth]
+
+    rate = b.pick(1, 2)
+    block = b.const([1] * first + [rate])
+    margins = b.maybe_hidden(b.const([[0, 0]] * first + [[0, length % rate]]))
+    rows, part = rate * batch, math.ceil(length / rate)
+    if rate > 1:
+        x = b.op("SpaceToBatchND", [x, block, margins], shape(rows, [part], channels))
+    x = b.op("ExpandDims", [x, b.const(1 + first)], shape(rows, [1, part], channels))
+    attrs = {"data_format": "NCHW" if first else "NHWC", "strides": [1] * 4, "padding": "SAME"}
+    w = _filter(b, [1, 2, channels, 3])
+    y = b.op("Conv2D", [x, w], shape(rows, [1, part], 3), exact=False, **attrs)
+    y = b.op("Squeeze", [y], shape(rows, [part], 3), squeeze_dims=[1 + first])
+    if rate > 1:
+        y = b.op("BatchToSpaceND", [y, block, margins], shape(batch, [length], 3))
+    return scale_and_shift(b, y.but(channels_first=first))
 
 
 def pool(b: Builder, x: Value) -> Value:
@@ -204,10 +232,8 @@ def channels_last_only(b: Builder, x: Value) -> Value:
     if b.chance(0.3):
         return b.op("LRN", [image.x], exact=False, depth_radius=1)
     size = [b.rng.randint(2, 6) for _ in image.space]
-    op, shape = (
-        b.pick("ResizeBilinear", "ResizeNearestNeighbor"),
-        image.arrange(image.batch, size, image.channels),
-    )
+    op = b.pick("ResizeBilinear", "ResizeNearestNeighbor")
+    shape = image.arrange(image.batch, size, image.channels)
     return b.op(op, [image.x, b.const(size)], shape, exact=False)
 
 
@@ -252,6 +278,7 @@ RULES: dict[Rule, float] = {
     convolution: 12,
     padded_convolution: 1.5,
     atrous_convolution: 1,
+    signal_convolution: 1.5,
     pool: 4,
     bias: 2,
     batch_norm: 2.5,
