@@ -1,6 +1,7 @@
 """How fast TensorFlow runs Grapnel's output, beside the input and Grappler's output."""
 
 import math
+import statistics
 import sys
 
 from harness import mismatch
@@ -41,9 +42,8 @@ class Race:
         for _ in range(BURSTS):
             for trial in trials.values():
                 trial.run_burst()
-        for form, trial in trials.items():
-            self.measures["latency"].add(form, trial.finish())
-            self.measures["first result"].add(form, trial.first_seconds)
+        self.measures["latency"].add_round({f: t.finish() for f, t in trials.items()})
+        self.measures["first result"].add_round({f: t.first_seconds for f, t in trials.items()})
         if INPUT in trials and OURS in trials:
             wanted, got = [trials[INPUT].values], [trials[OURS].values]
             if found := mismatch(self.case.fetch, wanted, got, self.case.tolerance):
@@ -73,7 +73,7 @@ def _cells(timings: Timings, met: bool) -> list[str]:
 
 
 def report(names: list[str], space: Workspace) -> list[Verdict]:
-    columns, losses, count = ("Grapnel", "Grappler", "Noise"), [], 0
+    columns, losses, noises = ("Grapnel", "Grappler", "Noise"), [], []
     for optimizers, state in ((True, "on"), (False, "off")):
         title = f"Milliseconds in TensorFlow, with its own optimizers {state}"
         header(title, "Graph", "Latency: input", *columns, "First result: input", *columns)
@@ -81,14 +81,16 @@ def report(names: list[str], space: Workspace) -> list[Verdict]:
             race = Race(name, optimizers, space)
             race.run()
             lost = race.losses()
-            count += len(race.measures)
+            noises += [timings.noise for timings in race.measures.values()]
             row(name, *(c for m, t in race.measures.items() for c in _cells(t, m not in lost)))
             losses += [f"{f} beats it on {name} ({m}, optimizers {state})" for m, f in lost.items()]
+    result = f"slower in {len(losses)} of {len(noises)}"
+    result += f", at a median noise of {statistics.median(noises):.0%}"
     return [
         Verdict(
             "The outputs' latency and time to a first result",
             "never slower beyond noise",
-            f"slower in {len(losses)} of {count}" + "".join(f"; {each}" for each in losses),
+            "; ".join([result, *losses]),
             not losses,
         )
     ]
