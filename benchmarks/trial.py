@@ -21,7 +21,7 @@ ENOUGH_SECONDS = 1
 LIMIT_SECONDS = 10
 
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["__main__", __name__])
+_PROCESSES.set_forkserver_preload(["harness"])  # The server finds only what is on PYTHONPATH.
 
 
 def _start_runtime(config: tf.ConfigProto) -> None:
