@@ -9,15 +9,13 @@
 
 #include "analysis/wording.h"
 #include "graph_view/graph.h"
+#include "ops/properties.h"
 
 namespace grapnel {
 namespace {
 
 Shape ShapeOnImport(Output tensor, Shapes& shapes) {
-  // These outputs are placeholders whose shape differs from kernel to kernel, so inference leaves
-  // it open. An import takes them to be empty, where TensorFlow 1 wrote the number of channels.
-  if (absl::StartsWith(tensor.node.op(), "FusedBatchNormGrad") && tensor.port >= 3) return {0};
-  return shapes.of(tensor).shape;
+  return IsEmptyOnImport(tensor) ? Shape{0} : shapes.of(tensor).shape;
 }
 
 }  // namespace
@@ -25,7 +23,8 @@ Shape ShapeOnImport(Output tensor, Shapes& shapes) {
 std::vector<absl::string_view> DanglingColocations(Node node) {
   std::vector<absl::string_view> names;
   for (absl::string_view name : node.attrs().Get("_class").list().strings) {
-    if (absl::ConsumePrefix(&name, "loc:@") && !node.graph().Find(name)) names.push_back(name);
+    if (absl::ConsumePrefix(&name, kColocationPrefix) && !node.graph().Find(name))
+      names.push_back(name);
   }
   return names;
 }

@@ -12,6 +12,9 @@
 
 namespace grapnel {
 
+// In front of a node's name in an entry of `_class`.
+inline constexpr absl::string_view kColocationPrefix = "loc:@";
+
 // The names in the node's `_class` that no node has.
 std::vector<absl::string_view> DanglingColocations(Node node);
 

@@ -22,7 +22,9 @@ void ForEachUse(const Graph& graph, absl::FunctionRef<void(Node user, Graph& cal
     }
   };
   report(Node(), FunctionsUsedBy(graph.header().attrs));
-  for (const Node node : graph.nodes()) report(node, FunctionsUsedBy(node));
+  for (const Node node : graph.nodes()) {
+    if (node.uses_functions()) report(node, FunctionsUsedBy(node));
+  }
 }
 
 // Takes from `graphs`, in turn, each one for which nothing that it `awaits` is left.

@@ -6,6 +6,7 @@
 #include <absl/strings/match.h>
 
 #include "analysis/loop_nest.h"
+#include "ops/linear.h"
 #include "ops/op_info.h"
 
 namespace grapnel {
@@ -20,11 +21,11 @@ ModelCounts CountModel(const Model& model) {
   for (const Graph* graph : graphs) {
     counts.nodes += graph->num_nodes();
     for (const Node node : graph->nodes()) {
-      if (node.role() >= Role::kArgument) continue;
+      if (node.is_function_end()) continue;
       ++ops[&node.op_type()];
       if (Is(node, Trait::kConvolution)) {
         ++counts.convolutions;
-        if (absl::StartsWith(node.attr("data_format").s(), "NC")) {
+        if (HasChannelsFirst(node)) {
           ++counts.channels_first_convolutions;
         }
       } else if (node.op() == "Transpose") {

@@ -21,16 +21,7 @@ constexpr int64_t kBudgetPerNode = 8;
 // Each round may correct the guesses about loop variables. After these, no more are made.
 constexpr int kGuessingRounds = 6;
 
-// TensorFlow lowers Case to this Switch with many ports. It takes the last for an index out of
-// range.
-bool IsSwitchN(Node node) { return node.op() == "_SwitchN"; }
-
-// These bring deadness from another graph.
-bool IsReceiver(Node node) { return node.op() == "_Recv" || node.op() == "_HostRecv"; }
-
-bool CanKill(Node node) {
-  return node.role() == Role::kSwitch || IsSwitchN(node) || IsReceiver(node);
-}
+bool CanKill(Node node) { return node.is_switch() || Is(node, Trait::kReceives); }
 
 }  // namespace
 
@@ -92,7 +83,7 @@ class Deadness::Solver {
       result_.runs_[node.id()] = runs;
       reached_[node.id()] = true;
       if (node.role() == Role::kSwitch && node.num_inputs() == 2) Split(node, runs);
-      if (IsSwitchN(node) && node.num_inputs() == 2) SplitMany(node, runs);
+      if (node.role() == Role::kSwitchN && node.num_inputs() == 2) SplitMany(node, runs);
       if (!feed_is_optional_.empty()) ApplyFeeds(node);
     }
     for (const auto& [tensor, is_optional] : feed_is_optional_) {
@@ -112,8 +103,8 @@ class Deadness::Solver {
 
   Condition WhenRuns(Node node) {
     if (node.role() == Role::kMerge) return HasBackEdge(node) ? WhenCarried(node) : WhenAnyIs(node);
-    if (node.op() == "ControlTrigger") return kAlways;
-    if (IsReceiver(node)) return UnknownAt(node);
+    if (Is(node, Trait::kAlwaysLive)) return kAlways;
+    if (Is(node, Trait::kReceives)) return UnknownAt(node);
 
     const Condition all = WhenAllAre(node);
     if (node.role() == Role::kExit) return WhenLeft(node, all);
@@ -250,8 +241,7 @@ class Deadness::Solver {
     if (feed_is_optional_.contains(tensor) || !reached_[node.id()]) return {};
     if (node.num_inputs() != node.num_expected_inputs()) return {};
     const bool passes_first =
-        node.role() == Role::kSwitch ||
-        (node.role() == Role::kEnter && node.attr("is_constant").b()) ||
+        node.is_switch() || IsConstantEnter(node) ||
         (tensor.port == 0 && node.role() == Role::kPlain && !Is(node, Trait::kInput) &&
          (Is(node, Trait::kForwardsInput) || Is(node, Trait::kReshapes)));
     const bool uses_all = node.op() == "LogicalNot" || node.op() == "LogicalAnd" ||

@@ -37,7 +37,10 @@ bool Trace(Node enter, LoopVariable& variable) {
 
 }  // namespace
 
-Frames::Frames(const Graph& graph) : frames_(1), output_frame_(graph.id_limit(), kUnknown) {
+Frames::Frames(const Graph& graph) : frames_(1) {
+  if (!graph.Has(Role::kEnter) && !graph.Has(Role::kExit) && !graph.Has(Role::kNextIteration))
+    return;
+  output_frame_.resize(graph.id_limit(), kUnknown);
   const std::vector<Node> order = TopologicalOrder(graph);
   Assign(order);
   if (has_loops()) FindVariables(order);

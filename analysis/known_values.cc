@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "ops/control_flow.h"
 #include "ops/facts.h"
 #include "ops/kernel.h"
 #include "ops/op_info.h"
@@ -31,8 +32,8 @@ Output KnownValues::SourceOf(Output tensor) const {
   if (const auto found = sources_.find(tensor); found != sources_.end()) return found->second;
   const Node node = tensor.node;
   if (node.num_inputs() == 0) return {};
-  const bool passes_on = node.role() == Role::kSwitch || Is(node, Trait::kForwardsInput) ||
-                         (node.role() == Role::kEnter && node.attr("is_constant").b());
+  const bool passes_on =
+      node.is_switch() || Is(node, Trait::kForwardsInput) || IsConstantEnter(node);
   return passes_on ? node.input(0) : Output();
 }
 

@@ -7,6 +7,7 @@
 #include <absl/algorithm/container.h>
 
 #include "analysis/deadness.h"
+#include "ops/control_flow.h"
 #include "ops/op_info.h"
 
 namespace grapnel {
@@ -15,9 +16,7 @@ namespace {
 constexpr int64_t kStepsPerNode = 16;
 
 bool IsCondMerge(Node node) {
-  return node.role() == Role::kMerge && !IsRef(node.output_type(0)) &&
-         absl::c_none_of(node.inputs(),
-                         [](Output input) { return input.node.role() == Role::kNextIteration; });
+  return node.role() == Role::kMerge && !IsRef(node.output_type(0)) && !HasBackEdge(node);
 }
 
 bool InputsContradict(Node merge, absl::FunctionRef<const Shape&(Output)> shape_of) {

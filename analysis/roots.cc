@@ -6,6 +6,7 @@
 
 #include "analysis/frames.h"
 #include "graph_view/sort.h"
+#include "ops/op_info.h"
 
 namespace grapnel {
 
@@ -67,6 +68,20 @@ absl::flat_hash_set<const Graph*> NeededFunctions(const Model& model, const Inte
     if (const auto gradient = gradients.extract(function->name())) add({gradient.mapped()});
   }
   return needed;
+}
+
+absl::flat_hash_set<const Graph*> DifferentiatedFunctions(const Model& model) {
+  const std::vector<Graph*> functions = model.functions();
+  if (functions.empty()) return {};
+  std::vector<Node> gradients;
+  const auto collect = [&](const Graph& graph) {
+    for (const Node node : graph.nodes()) {
+      if (Is(node, Trait::kDifferentiates)) gradients.push_back(node);
+    }
+  };
+  collect(model.main());
+  for (const Graph* function : functions) collect(*function);
+  return NeededFunctions(model, {}, gradients);
 }
 
 }  // namespace grapnel

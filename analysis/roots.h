@@ -16,6 +16,10 @@ std::vector<TensorName> GuessFetches(const Graph& graph);
 // The nodes of the main graph that the interface names.
 std::vector<Node> NamedNodes(const Graph& graph, const Interface& interface);
 
+// The functions whose bodies TensorFlow differentiates when the graph runs, and all that they
+// reach.
+absl::flat_hash_set<const Graph*> DifferentiatedFunctions(const Model& model);
+
 // The functions that these nodes and the interface reach, with their gradients and their
 // `api_implements` twins.
 absl::flat_hash_set<const Graph*> NeededFunctions(const Model& model, const Interface& interface,

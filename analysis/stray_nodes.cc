@@ -9,7 +9,7 @@
 namespace grapnel {
 namespace {
 
-bool IsLoopMerge(Node node) {
+bool IsEnteredMerge(Node node) {
   return node.role() == Role::kMerge && absl::c_any_of(node.inputs(), [](Output input) {
            return input.node.role() == Role::kEnter;
          });
@@ -47,8 +47,7 @@ std::vector<Node> TakeGroup(Node first, std::vector<bool>& is_late) {
   for (size_t i = 0; i < group.size(); ++i) {
     const Node node = group[i];
     ForEachReader(node, add);
-    for (const Output input : node.inputs()) add(input.node);
-    absl::c_for_each(node.controls(), add);
+    ForEachSource(node, add);
   }
   absl::c_sort(group);
   return group;
@@ -72,7 +71,7 @@ std::vector<StrayNodes> FindStrayNodes(const Graph& graph) {
       strays.nodes.push_back(node);
       for (const Input reader : node.readers()) {
         if (reader.node.role() == Role::kPlain) continue;
-        can_move &= IsLoopMerge(reader.node);
+        can_move &= IsEnteredMerge(reader.node);
         strays.merge_inputs.push_back(reader);
       }
       can_move &= absl::c_all_of(node.control_readers(),

@@ -15,9 +15,11 @@ namespace {
 
 constexpr size_t kMaxSuggestions = 3;
 constexpr int kMaxDistance = 6;
+constexpr size_t kMaxComparedLength = 1024;  // The time grows with its square.
 
 // Levenshtein's, blind to letter case. Anything past `limit` is limit + 1.
 int EditDistance(absl::string_view a, absl::string_view b, int limit) {
+  if (a.size() > kMaxComparedLength) return limit + 1;
   if (std::abs(static_cast<int64_t>(a.size() - b.size())) > limit) return limit + 1;
   std::vector<int> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);

@@ -24,8 +24,7 @@ bool FollowsFromInputs(Node node) {
 // A loop's variables and results hold other iterations' values.
 std::optional<Output> SameTensor(Output tensor) {
   const Node node = tensor.node;
-  const bool stays = node.role() == Role::kPlain || node.role() == Role::kSwitch ||
-                     (node.role() == Role::kEnter && node.attr("is_constant").b());
+  const bool stays = node.role() == Role::kPlain || node.is_switch() || IsConstantEnter(node);
   const std::optional<Output> source = stays ? ForwardedSource(tensor) : std::nullopt;
   return source && !IsRef(source->type()) ? source : std::nullopt;
 }

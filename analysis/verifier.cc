@@ -7,6 +7,7 @@
 
 #include "analysis/checks/checks.h"
 #include "analysis/needed_part.h"
+#include "analysis/reach.h"
 #include "analysis/shapes.h"
 #include "graph_view/sort.h"
 
@@ -25,25 +26,14 @@ void CheckStructure(const Graph& graph, Findings& findings) {
   }
 }
 
-// By id, the nodes with one of these errors and all that come after them.
-std::vector<bool> FindBroken(const Graph& graph, absl::Span<const Diagnostic> diagnostics) {
-  std::vector<bool> is_broken(graph.id_limit());
-  std::vector<Node> pending;
-  const auto add = [&](Node node) {
-    if (!node || is_broken[node.id()]) return;
-    is_broken[node.id()] = true;
-    pending.push_back(node);
-  };
+// The nodes with one of these errors, and all that come after them.
+NodeSet FindBroken(const Graph& graph, absl::Span<const Diagnostic> diagnostics) {
+  NodeSet at_fault;
   for (const Diagnostic& diagnostic : diagnostics) {
-    if (IsError(diagnostic)) add(graph.Find(diagnostic.nodes.front()));
+    const Node node = IsError(diagnostic) ? graph.Find(diagnostic.nodes.front()) : Node();
+    if (node) at_fault.insert(node);
   }
-  while (!pending.empty()) {
-    const Node node = pending.back();
-    pending.pop_back();
-    for (const Input reader : node.readers()) add(reader.node);
-    absl::c_for_each(node.control_readers(), add);
-  }
-  return is_broken;
+  return Downstream(graph, [&](Node node) { return at_fault.contains(node); });
 }
 
 Findings CheckModel(const Model& model, const Interface& interface) {
@@ -55,10 +45,10 @@ Findings CheckModel(const Model& model, const Interface& interface) {
   for (const Graph* graph : model.graphs()) {
     const size_t earlier = findings.so_far().size();
     CheckStructure(*graph, findings);
-    const std::vector<bool> is_broken = FindBroken(*graph, findings.so_far().subspan(earlier));
+    const NodeSet broken = FindBroken(*graph, findings.so_far().subspan(earlier));
     std::vector<Node> sound = graph->nodes();
-    std::erase_if(sound, [&](Node node) { return is_broken[node.id()]; });
-    CheckFetches(*graph, interface, is_broken, findings);
+    std::erase_if(sound, [&](Node node) { return broken.contains(node); });
+    CheckFetches(*graph, interface, broken, findings);
     CheckSummaries(sound, shapes, findings);
     CheckDeclaredShapes(sound, shapes, findings);
     CheckColocations(*graph, findings);

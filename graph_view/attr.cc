@@ -111,6 +111,7 @@ uint64_t AttrValue::Hash() const {
   for (const int64_t dim : shape().dims()) hash = MixHash(hash, dim);
   for (const int64_t element : list().ints) hash = MixHash(hash, element);
   for (const std::string& element : list().strings) hash = MixHash(hash, element);
+  for (const float element : list().floats) hash = MixHash(hash, std::bit_cast<uint32_t>(element));
   return MixHash(hash, list().size());
 }
 
@@ -149,6 +150,24 @@ AttrMap AttrMap::Without(absl::string_view name) const {
   std::vector<Attr> attrs(begin(), end());
   std::erase_if(attrs, [&](const Attr& attr) { return attr.name == name; });
   return AttrMap(std::move(attrs));
+}
+
+int64_t AttrMap::byte_size() const {
+  size_t bytes = 0;
+  const auto add_function = [&](const FunctionRef& f) {
+    bytes += f.name.size() + f.attrs.byte_size();
+  };
+  for (const auto& [name, value] : *this) {
+    const AttrList& list = value.list();
+    bytes += name.size() + value.verbatim().size() + value.s().size() + value.tensor().byte_size() +
+             value.shape().dims().size() + list.size();
+    for (const std::string& string : list.strings) bytes += string.size();
+    for (const Shape& shape : list.shapes) bytes += shape.dims().size();
+    for (const Tensor& tensor : list.tensors) bytes += tensor.byte_size();
+    absl::c_for_each(list.functions, add_function);
+    if (value.kind() == AttrValue::Kind::kFunction) add_function(value.function());
+  }
+  return static_cast<int64_t>(bytes);
 }
 
 bool AttrMap::operator==(const AttrMap& other) const {

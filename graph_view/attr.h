@@ -115,6 +115,8 @@ class AttrMap {
 
   size_t size() const { return attrs_ ? attrs_->size() : 0; }
   bool empty() const { return size() == 0; }
+  // About what the attributes take in a file.
+  int64_t byte_size() const;
   // Maps with the same begin() are the same map, which makes it a key for caches.
   const Attr* begin() const { return attrs_ ? attrs_->data() : nullptr; }
   const Attr* end() const { return begin() + size(); }

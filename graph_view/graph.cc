@@ -14,8 +14,6 @@ namespace {
 
 using Kind = Edit::Kind;
 
-constexpr absl::string_view kInputShapes = "_input_shapes";
-
 bool HasOwnName(Node node) {
   return node.role() != Role::kResult && node.role() != Role::kControlResult &&
          node.role() != Role::kMissing;
@@ -28,35 +26,21 @@ NodeData::Port& PortOf(NodeData& node, int port) {
   return *node.ports.insert(found, {port, {}});
 }
 
-std::vector<Node>& EndsOf(FunctionHeader& header, Role role) {
-  if (role == Role::kArgument) return header.args;
-  return role == Role::kResult ? header.results : header.control_results;
-}
-
-// The attributes of `header`, with `_input_shapes` moved from the old arguments to the new ones.
-AttrMap FollowArguments(const FunctionHeader& old, const FunctionHeader& header) {
-  const AttrValue* shapes = header.attrs.Find(kInputShapes);
-  if (shapes == nullptr || old.args == header.args) return header.attrs;
-  if (shapes->list().shapes.size() != old.args.size()) {
-    return old.args.empty() ? header.attrs : header.attrs.Without(kInputShapes);
-  }
-  absl::flat_hash_map<Node, Shape> by_arg;
-  for (size_t i = 0; i < old.args.size(); ++i) by_arg[old.args[i]] = shapes->list().shapes[i];
-  std::vector<Shape> moved;
-  for (const Node arg : header.args) moved.push_back(by_arg[arg]);
-  return header.attrs.With(kInputShapes, AttrValue::Shapes(std::move(moved)));
-}
-
 }  // namespace
+
+NodeSpec NodeSpec::Const(Tensor value, std::vector<Node> controls, absl::string_view device) {
+  const DataType type = value.type();
+  return {"Const", {}, {{"dtype", type}, {"value", std::move(value)}}, std::move(controls), device};
+}
 
 Graph::Graph(Model& model, std::string function_name, bool is_function)
     : model_(&model), name_(std::move(function_name)), is_function_(is_function) {}
 
 std::vector<Node> Graph::nodes() const {
   std::vector<Node> nodes;
-  nodes.reserve(num_nodes_);
-  for (const Node node : by_id_) {
-    if (node.alive()) nodes.push_back(node);
+  nodes.reserve(num_nodes_ + header_.args.size() + header_.results.size());
+  for (size_t id = 0; id < by_id_.size(); ++id) {
+    if (is_alive_[id]) nodes.push_back(by_id_[id]);
   }
   return nodes;
 }
@@ -91,13 +75,15 @@ NodeData& Graph::NewNode(absl::string_view name, NodeFields fields) {
   data.graph = this;
   data.id = id_limit();
   data.name = name;
-  data.fields = std::move(fields);
+  data.SetFields(std::move(fields));
   by_id_.push_back(Node(&data));
+  is_alive_.push_back(false);
   return data;
 }
 
 void Graph::SetAlive(Node node, bool alive) {
-  node.data_->alive = alive;
+  is_alive_[node.id()] = node.data_->alive = alive;
+  role_counts_[static_cast<int>(node.role())] += alive ? 1 : -1;
   if (!HasOwnName(node)) return;
   if (node.role() != Role::kArgument) num_nodes_ += alive ? 1 : -1;
   if (alive) {
@@ -112,6 +98,14 @@ void Graph::SetName(Node node, absl::string_view name) {
   SetAlive(node, false);
   node.data_->name = name;
   SetAlive(node, true);
+}
+
+void Graph::ReplaceFields(Node node, NodeFields fields) {
+  if (node.alive()) {
+    --role_counts_[static_cast<int>(node.role())];
+    ++role_counts_[static_cast<int>(fields.op->role)];
+  }
+  node.data_->SetFields(std::move(fields));
 }
 
 void Graph::Link(Input input) {
@@ -184,7 +178,7 @@ void Graph::Revert(Edit& edit) {
       SetName(node, std::get<absl::string_view>(edit.before));
       break;
     case Kind::kSetFields:
-      node.data_->fields = std::move(*std::get<std::unique_ptr<NodeFields>>(edit.before));
+      ReplaceFields(node, std::move(*std::get<std::unique_ptr<NodeFields>>(edit.before)));
       break;
     case Kind::kSetInput:
       Unlink({node, edit.index});
@@ -204,7 +198,7 @@ void Graph::Revert(Edit& edit) {
       LinkControl(std::get<Output>(edit.before).node, node);
       break;
     case Kind::kAppendEnd:
-      EndsOf(header_, node.role()).pop_back();
+      EndsOf(node.role()).pop_back();
       model_->DeriveSignature(*this);
       break;
     case Kind::kSetHeader:
@@ -246,7 +240,7 @@ void Graph::RemoveNodes(absl::Span<const Node> nodes) {
   for (const Node node : nodes) {
     if (!node.alive()) continue;
     SetInputs(node, {});
-    while (!node.controls().empty()) RemoveControl(node.controls().back(), node);
+    ClearControls(node);
     SetAlive(node, false);
     Record({Kind::kRemoveNode, node});
   }
@@ -295,6 +289,18 @@ void Graph::RemoveControl(Node from, Node to) {
   UnlinkControl(from, to);
 }
 
+void Graph::ClearControls(Node node) {
+  while (!node.controls().empty()) RemoveControl(node.controls().back(), node);
+}
+
+void Graph::RedirectControlReaders(Node from, Node to) {
+  while (from != to && !from.control_readers().empty()) {
+    const Node reader = from.control_readers().back();
+    RemoveControl(from, reader);
+    if (to) AddControl(to, reader);
+  }
+}
+
 void Graph::SetFields(Node node, NodeFields fields) {
   NodeFields& now = node.data_->fields;
   if (now.op == fields.op && now.device == fields.device && now.attrs == fields.attrs &&
@@ -302,7 +308,7 @@ void Graph::SetFields(Node node, NodeFields fields) {
     return;
   }
   Record({Kind::kSetFields, node, 0, std::make_unique<NodeFields>(std::move(now))});
-  now = std::move(fields);
+  ReplaceFields(node, std::move(fields));
 }
 
 void Graph::SetOp(Node node, absl::string_view op, AttrMap attrs) {
@@ -334,70 +340,6 @@ void Graph::DropExtraFields(Node node) {
   NodeFields fields = node.data_->fields;
   fields.extra_fields = {};
   SetFields(node, std::move(fields));
-}
-
-// Functions.
-
-Node Graph::AddEnd(Role role, absl::string_view name, AttrMap attrs) {
-  const Node end = AddNamedNode(name, {&model_->Op(role), {}, std::move(attrs)});
-  EndsOf(header_, role).push_back(end);
-  Record({Kind::kAppendEnd, end});
-  model_->ExtendSignature(*this, end);
-  return end;
-}
-
-Node Graph::AddArgument(absl::string_view name, DataType type) {
-  if (const AttrValue* shapes = header_.attrs.Find(kInputShapes)) {
-    AttrList longer = shapes->list();
-    longer.shapes.emplace_back();
-    FunctionHeader header = header_;
-    header.attrs = header.attrs.With(kInputShapes, std::move(longer));
-    SetHeader(std::move(header));
-  }
-  return AddEnd(Role::kArgument, name, {{"T", type}});
-}
-
-Node Graph::AddResult(absl::string_view name, DataType type, Output source) {
-  const Node result = AddEnd(Role::kResult, name, {{"T", type}});
-  SetInputs(result, {source});
-  return result;
-}
-
-Node Graph::AddControlResult(absl::string_view name, Node source) {
-  const Node result = AddEnd(Role::kControlResult, name, {});
-  AddControl(source, result);
-  return result;
-}
-
-void Graph::SetHeader(FunctionHeader header) {
-  header.attrs = FollowArguments(header_, header);
-  Record({Kind::kSetHeader, {}, 0, std::make_unique<FunctionHeader>(std::move(header_))});
-  header_ = std::move(header);
-  model_->DeriveSignature(*this);
-}
-
-std::vector<Node> Graph::CopyFrom(const Graph& original) {
-  spelled_ports_ = original.spelled_ports_;
-  std::vector<Node> copies(original.id_limit());
-  for (const Node node : original.by_id_) {
-    if (node.alive()) copies[node.id()] = AddCopy(node.name(), node);
-    if (node.role() == Role::kMissing) {
-      copies[node.id()] = Node(&NewNode(node.name(), node.data_->fields));
-    }
-  }
-  for (const Node node : original.nodes()) {
-    std::vector<Output> inputs;
-    for (const Output input : node.inputs())
-      inputs.push_back({copies[input.node.id()], input.port});
-    SetInputs(copies[node.id()], inputs);
-    for (const Node control : node.controls()) AddControl(copies[control.id()], copies[node.id()]);
-  }
-  FunctionHeader header = original.header_;
-  for (std::vector<Node>* ends : {&header.args, &header.results, &header.control_results}) {
-    for (Node& end : *ends) end = copies[end.id()];
-  }
-  SetHeader(std::move(header));
-  return copies;
 }
 
 }  // namespace grapnel

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <string>
@@ -23,6 +24,9 @@ struct NodeSpec {
   AttrMap attrs;
   std::vector<Node> controls;
   absl::string_view device;
+
+  static NodeSpec Const(Tensor value, std::vector<Node> controls = {},
+                        absl::string_view device = {});
 };
 
 // What a function has besides its body.
@@ -66,6 +70,9 @@ class Graph {
   // come last.
   std::vector<Node> nodes() const;
   int num_nodes() const { return num_nodes_; }  // As many as the file would hold.
+  bool Has(Role role) const { return role_counts_[static_cast<int>(role)] > 0; }
+  bool has_switches() const { return Has(Role::kSwitch) || Has(Role::kSwitchN); }
+  bool has_controls() const { return !control_slots_.empty(); }
   // Null if there is none. A function's results have names of their own, and are not found.
   Node Find(absl::string_view name) const;
   // `base`, or `base_1` and so on if it is taken.
@@ -90,6 +97,9 @@ class Graph {
   void RedirectReaders(Output from, Output to);
   void AddControl(Node from, Node to);
   void RemoveControl(Node from, Node to);
+  void ClearControls(Node node);
+  // What waits for `from` waits for `to` instead, or for nothing if that is null.
+  void RedirectControlReaders(Node from, Node to);
 
   void SetOp(Node node, absl::string_view op, AttrMap attrs);
   void SetAttrs(Node node, AttrMap attrs);
@@ -98,8 +108,12 @@ class Graph {
   void SetDevice(Node node, absl::string_view device);
   void DropExtraFields(Node node);
 
-  // Each appends to its list in the header.
-  Node AddArgument(absl::string_view name, DataType type);
+  struct Argument {
+    std::string name;
+    DataType type;
+  };
+  // Each appends to its list in the header. Arguments come at once, as `_input_shapes` is one list.
+  std::vector<Node> AddArguments(absl::Span<const Argument> arguments);
   Node AddResult(absl::string_view name, DataType type, Output source);
   Node AddControlResult(absl::string_view name, Node source);
   // To drop or reorder ends, set a header without them and then remove their nodes. `_input_shapes`
@@ -122,6 +136,7 @@ class Graph {
   NodeData& NewNode(absl::string_view name, NodeFields fields);
   Node AddNamedNode(absl::string_view name, NodeFields fields);
   Node AddEnd(Role role, absl::string_view name, AttrMap attrs);
+  std::vector<Node>& EndsOf(Role role);
   void SetFields(Node node, NodeFields fields);
   void Record(Edit edit);
   void Revert(Edit& edit);
@@ -129,6 +144,7 @@ class Graph {
   // These keep the indexes current and leave the journal alone.
   void SetAlive(Node node, bool alive);
   void SetName(Node node, absl::string_view name);
+  void ReplaceFields(Node node, NodeFields fields);
   static void DropAttrs(Node node) { node.data_->fields.attrs = {}; }
   static void Link(Input input);
   static void Unlink(Input input);
@@ -145,7 +161,9 @@ class Graph {
 
   std::deque<NodeData> storage_;
   std::vector<Node> by_id_;
+  std::vector<bool> is_alive_;  // By id, so that listing the nodes need not visit them.
   int num_nodes_ = 0;
+  std::array<int, static_cast<int>(Role::kMissing) + 1> role_counts_{};
   absl::flat_hash_map<absl::string_view, Node> by_name_;
   absl::flat_hash_map<std::string, int> last_suffix_;
   absl::flat_hash_map<std::pair<int, int>, ControlSlots> control_slots_;

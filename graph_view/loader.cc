@@ -132,7 +132,10 @@ void GraphLoader::NumberCanonically() {
   for (const auto& [name, node] : missing_) missing.push_back(node);
   absl::c_copy(SortedByName(missing), std::back_inserter(order));
   graph_.by_id_ = std::move(order);
-  for (int id = 0; id < graph_.id_limit(); ++id) graph_.by_id_[id].data_->id = id;
+  for (int id = 0; id < graph_.id_limit(); ++id) {
+    graph_.by_id_[id].data_->id = id;
+    graph_.is_alive_[id] = graph_.by_id_[id].alive();
+  }
 
   for (const Node node : graph_.by_id_) {
     node.data_->input_slots.resize(node.num_inputs());

@@ -16,6 +16,7 @@ constexpr size_t kTextBlockBytes = 64 << 10;
 
 Role RoleOf(absl::string_view op) {
   if (op == "LoopCond") return Role::kLoopCond;
+  if (op == "_SwitchN") return Role::kSwitchN;
   absl::ConsumePrefix(&op, "Ref");
   if (op == "Enter") return Role::kEnter;
   if (op == "Exit") return Role::kExit;
@@ -193,6 +194,7 @@ std::vector<absl::string_view> FunctionsUsedBy(const AttrMap& attrs) {
 }
 
 std::vector<absl::string_view> FunctionsUsedBy(Node node) {
+  if (!node.uses_functions()) return {};
   std::vector<absl::string_view> names = FunctionsUsedBy(node.attrs());
   if (node.op_type().function != nullptr) names.push_back(node.op());
   return names;

@@ -1,7 +1,9 @@
 #include "graph_view/node.h"
 
 #include <algorithm>
+#include <utility>
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 
 #include "graph_view/graph.h"
@@ -12,7 +14,13 @@ namespace {
 // Analyses keep a record for each output, so a few bytes must not declare billions of them.
 constexpr int64_t kMaxTensorsPerArg = 1 << 22;
 
+// A function's signature has no lists, and may be very long.
+bool CallsByName(Node node) {
+  return node.op_type().function != nullptr && node.op_type().registered_index < 0;
+}
+
 int TotalCount(Node node, const std::vector<ArgSignature>& args) {
+  if (CallsByName(node)) return static_cast<int>(args.size());
   int64_t total = 0;
   for (const ArgSignature& arg : args) {
     const int count = TensorCount(node, arg);
@@ -24,6 +32,9 @@ int TotalCount(Node node, const std::vector<ArgSignature>& args) {
 
 // The argument that holds tensor `index`, which becomes its place within that argument.
 const ArgSignature* Locate(Node node, const std::vector<ArgSignature>& args, int& index) {
+  if (CallsByName(node)) {
+    return index >= 0 && index < args.size() ? &args[std::exchange(index, 0)] : nullptr;
+  }
   for (const ArgSignature& arg : args) {
     const int count = TensorCount(node, arg);
     if (count < 0 || index < 0) return nullptr;
@@ -42,7 +53,33 @@ DataType TypeAt(Node node, const std::vector<ArgSignature>& args, int index) {
   return arg->is_ref ? RefType(type) : type;
 }
 
+bool IsHandle(Node node, const ArgSignature& arg) {
+  const auto is_handle = [](DataType type) { return IsRef(type) || type == DataType::kResource; };
+  if (arg.is_ref || is_handle(arg.type)) return true;
+  if (!arg.type_attr.empty()) return is_handle(node.attr(arg.type_attr).type());
+  return !arg.type_list_attr.empty() &&
+         absl::c_any_of(node.attr(arg.type_list_attr).list().types, is_handle);
+}
+
+bool NamesFunction(const Attr& attr) {
+  const AttrValue::Kind kind = attr.value.kind();
+  return kind == AttrValue::Kind::kFunction ||
+         (kind == AttrValue::Kind::kList && !attr.value.list().functions.empty());
+}
+
 }  // namespace
+
+void NodeData::SetFields(NodeFields new_fields) {
+  fields = std::move(new_fields);
+  names_function = absl::c_any_of(fields.attrs, NamesFunction);
+  takes_handle = false;
+  if (fields.op->registered_index < 0) return;
+  const Node node(this);
+  const OpSignature& signature = *node.signature();
+  num_outputs = TotalCount(node, signature.outputs);
+  first_output_type = TypeAt(node, signature.outputs, 0);
+  takes_handle = absl::c_any_of(signature.inputs, [&](auto& arg) { return IsHandle(node, arg); });
+}
 
 int TensorCount(Node node, const ArgSignature& arg) {
   if (!arg.type_list_attr.empty()) {
@@ -79,6 +116,7 @@ absl::InlinedVector<Output, 2> Node::read_outputs() const {
 }
 
 int Node::num_outputs() const {
+  if (op_type().registered_index >= 0) return data_->num_outputs;
   return signature() != nullptr ? TotalCount(*this, signature()->outputs) : -1;
 }
 
@@ -87,6 +125,7 @@ int Node::num_expected_inputs() const {
 }
 
 DataType Node::output_type(int port) const {
+  if (port == 0 && op_type().registered_index >= 0) return data_->first_output_type;
   return signature() != nullptr ? TypeAt(*this, signature()->outputs, port) : DataType::kInvalid;
 }
 

@@ -37,6 +37,10 @@ class Node {
   const OpType& op_type() const;
   const OpSignature* signature() const { return op_type().signature; }
   Role role() const { return op_type().role; }
+  // Whether it passes input 0 to one of its ports, and leaves the others dead.
+  bool is_switch() const { return role() == Role::kSwitch || role() == Role::kSwitchN; }
+  // Whether it stands for a part of its function's signature, and so is no node in the file.
+  bool is_function_end() const { return role() >= Role::kArgument && role() != Role::kMissing; }
   absl::string_view device() const;
 
   // The attributes that the node spells out.
@@ -65,6 +69,10 @@ class Node {
   int num_expected_inputs() const;
   DataType output_type(int port) const;  // Can be a reference type, as can the next.
   DataType expected_input_type(int index) const;
+  // Whether the op is registered, and takes a reference or a resource at any input.
+  bool takes_handle() const;
+  // Whether the op is a function of the library, or an attribute holds a function.
+  bool uses_functions() const;
 
   // Encoded fields of the NodeDef that the view does not model; of the ArgDef at a function's ends.
   absl::string_view extra_fields() const;
@@ -84,6 +92,7 @@ class Node {
  private:
   friend class Graph;
   friend class GraphLoader;
+  friend struct NodeData;
   friend struct Output;
 
   explicit Node(NodeData* data) : data_(data) {}
@@ -143,15 +152,23 @@ struct NodeData {
   Graph* graph = nullptr;
   int id = 0;
   int num_readers = 0;
+  // What each pass asks of each node, so that it need not look into the attributes. The outputs of
+  // an op that is not registered can change with the library, and are not kept here.
+  int num_outputs = -1;
+  DataType first_output_type = DataType::kInvalid;
+  bool takes_handle = false;
+  bool names_function = false;
   bool alive = false;
   bool misplaced_control = false;
-  absl::string_view name;
   NodeFields fields;
   absl::InlinedVector<Output, 2> inputs;
+  std::vector<Node> controls;
+  absl::string_view name;
   absl::InlinedVector<int, 4> input_slots;  // Where each input stands among its source's readers.
   absl::InlinedVector<Port, 1> ports;       // Sorted.
-  std::vector<Node> controls;
   std::vector<Node> control_readers;
+
+  void SetFields(NodeFields new_fields);
 };
 
 inline int Node::id() const { return data_->id; }
@@ -174,6 +191,10 @@ inline int Node::num_readers() const { return data_->num_readers; }
 inline absl::Span<const Node> Node::control_readers() const { return data_->control_readers; }
 inline absl::string_view Node::extra_fields() const { return data_->fields.extra_fields; }
 inline absl::string_view Node::full_type() const { return data_->fields.full_type; }
+inline bool Node::takes_handle() const { return data_->takes_handle; }
+inline bool Node::uses_functions() const {
+  return data_->names_function || op_type().function != nullptr;
+}
 inline bool Node::has_misplaced_control() const { return data_->misplaced_control; }
 
 // How many tensors `arg` of the node's signature stands for. -1 if the attributes do not say.

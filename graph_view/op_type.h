@@ -17,6 +17,7 @@ enum class Role : uint8_t {
   kExit,
   kMerge,
   kSwitch,
+  kSwitchN,  // What a Case is lowered to. Input 1 picks a port, the last if it is out of range.
   kNextIteration,
   kLoopCond,
   // The ends of a function's body. They are nodes in the view, and not in the file.

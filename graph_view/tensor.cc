@@ -268,10 +268,18 @@ bool Tensor::operator==(const Tensor& other) const {
 }
 
 uint64_t Tensor::Hash() const {
-  constexpr int64_t kSamples = 64;
+  constexpr int64_t kMaxHashedElements = 1 << 14;
+  constexpr int64_t kSamples = 256;
   auto hash = static_cast<uint64_t>(type());
   for (const int64_t dim : dims()) hash = MixHash(hash, dim);
   if (!has_values()) return MixHash(hash, spelling().verbatim.view);
+  if (!rep_->strings && size() <= kMaxHashedElements) {
+    // Without the repeats of the last element, which may or may not be stored.
+    int64_t count = stored_count();
+    while (count > 0 && BitsAt(count - 1) == BitsAt(size())) --count;
+    hash = MixHash(hash, stored_bytes().substr(0, count * SizeOf(type())));
+    return size() == 0 ? hash : MixHash(hash, BitsAt(size()));
+  }
   const int64_t count = std::min(size(), kSamples);
   for (int64_t i = 0; i < count; ++i) hash = MixHash(hash, BitsAt(i * (size() / count)));
   return hash;

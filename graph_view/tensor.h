@@ -124,6 +124,10 @@ class Tensor {
   std::shared_ptr<const Rep> rep_;
 };
 
+inline std::optional<Dims> IntsOf(const Tensor* value) {
+  return value != nullptr ? value->ToInts() : std::nullopt;
+}
+
 // Aligned, uninitialized room for the elements of a new tensor of a fixed-size type.
 class TensorBuffer {
  public:

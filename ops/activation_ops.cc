@@ -50,19 +50,25 @@ constexpr Formula kSoftsign = {[](Reals& v) { return v.x / (std::abs(v.x) + 1); 
 
 void DefineActivationOps(OpTable& ops) {
   using enum Trait;
-  DefineElementwise(ops, {"Relu"}, CommonShape, Map<kRelu>).Traits({kIdempotent});
-  DefineElementwise(ops, {"Relu6"}, CommonShape, Map<kRelu6>).Traits({kIdempotent});
-  DefineElementwise(ops, {"LeakyRelu"}, CommonShape, Map<kLeakyRelu>);
-  DefineElementwise(ops, {"Elu"}, CommonShape, Map<kElu>).Traits({kInexactKernel});
+  DefineElementwise(ops, {"Relu"}, CommonShape, Map<kRelu>)
+      .Traits({kIdempotent, kFusableActivation});
+  DefineElementwise(ops, {"Relu6"}, CommonShape, Map<kRelu6>)
+      .Traits({kIdempotent, kFusableActivation});
+  DefineElementwise(ops, {"LeakyRelu"}, CommonShape, Map<kLeakyRelu>).Traits({kFusableActivation});
+  DefineElementwise(ops, {"Elu"}, CommonShape, Map<kElu>)
+      .Traits({kInexactKernel, kFusableActivation});
   DefineElementwise(ops, {"Selu"}, CommonShape, Map<kSelu>).Traits({kInexactKernel});
-  DefineElementwise(ops, {"Sigmoid"}, CommonShape, Map<kSigmoid>).Traits({kInexactKernel});
-  DefineElementwise(ops, {"Softplus"}, CommonShape, Map<kSoftplus>).Traits({kInexactKernel});
+  DefineElementwise(ops, {"Sigmoid"}, CommonShape, Map<kSigmoid>)
+      .Traits({kInexactKernel, kIgnoresZeroSign});
+  DefineElementwise(ops, {"Softplus"}, CommonShape, Map<kSoftplus>)
+      .Traits({kInexactKernel, kIgnoresZeroSign});
   DefineElementwise(ops, {"Softsign"}, CommonShape, Map<kSoftsign>).Traits({kInexactKernel});
-  DefineElementwise(ops,
-                    {"ReluGrad", "Relu6Grad", "LeakyReluGrad", "EluGrad", "SeluGrad",
-                     "SoftplusGrad", "SoftsignGrad", "SigmoidGrad", "TanhGrad", "SqrtGrad",
-                     "RsqrtGrad", "ReciprocalGrad", "InvGrad"},
-                    CommonShape);
+  DefineElementwise(ops, {"SqrtGrad"}, CommonShape).Traits({kSeesZeroSign});
+  DefineElementwise(
+      ops,
+      {"ReluGrad", "Relu6Grad", "LeakyReluGrad", "EluGrad", "SeluGrad", "SoftplusGrad",
+       "SoftsignGrad", "SigmoidGrad", "TanhGrad", "RsqrtGrad", "ReciprocalGrad", "InvGrad"},
+      CommonShape);
 }
 
 }  // namespace grapnel

@@ -15,10 +15,6 @@ namespace {
 
 constexpr int kMaxWalk = 8;
 
-bool IsOneOf(Node node, std::initializer_list<absl::string_view> ops) {
-  return absl::c_linear_search(ops, node.op());
-}
-
 // The bits of precision, a sign aside.
 int Precision(DataType type) {
   switch (type) {
@@ -50,7 +46,7 @@ std::optional<Tensor> UniformValue(Output tensor, ConstantLookup constant) {
     if (node.op() == "ZerosLike" && OneOf(tensor.type())) return ZeroOf(tensor.type());
     if (node.op() == "Fill") {
       tensor = node.input(1);
-    } else if (Is(node, Trait::kReshapes) || IsOneOf(node, {"Tile", "BroadcastTo"})) {
+    } else if (Is(node, Trait::kReshapes) || Is(node, Trait::kRepeats)) {
       tensor = node.input(0);
     } else {
       break;
@@ -64,15 +60,13 @@ bool IsNumber(const Tensor& scalar, double number) {
 }
 
 std::optional<double> NeutralOperand(Node node, int index) {
+  if (index == 0 && !Is(node, Trait::kAdds) && !node.signature()->is_commutative)
+    return std::nullopt;
+  if (Is(node, Trait::kZeroIsNeutral)) return 0;
   const DataType type = node.output_type(0);
-  if (Is(node, Trait::kAdds) || IsOneOf(node, {"LogicalOr", "BitwiseOr", "BitwiseXor"})) return 0;
-  if (index == 1 && IsOneOf(node, {"Sub", "LeftShift", "RightShift"})) return 0;
   // A complex product with one has a part that is zero times infinity.
-  if (IsComplex(type)) return std::nullopt;
-  if (IsOneOf(node, {"Mul", "LogicalAnd"})) return 1;
-  if (index != 1) return std::nullopt;
-  if (Is(node, Trait::kDivides) || IsOneOf(node, {"Pow", "DivNoNan", "MulNoNan"})) return 1;
-  if (IsInteger(type) && IsOneOf(node, {"FloorDiv", "TruncateDiv"})) return 1;
+  if (Is(node, Trait::kOneIsNeutral) && !IsComplex(type)) return 1;
+  if (Is(node, Trait::kWholeQuotient) && IsInteger(type)) return 1;
   return std::nullopt;
 }
 
@@ -107,23 +101,15 @@ ZeroSign EffectOfZeroSign(Input input, ConstantLookup constant) {
   const Node node = input.node;
   // Through state or a function the value can get anywhere.
   if (HasEffects(node) || node.role() == Role::kResult) return ZeroSign::kSeen;
-  if (Is(node, Trait::kDivides) || IsOneOf(node, {"FloorDiv", "TruncateDiv", "Xdivy"})) {
-    return input.index == 1 ? ZeroSign::kSeen : ZeroSign::kPassedOn;
-  }
-  if (IsOneOf(node, {"Reciprocal", "Inv", "Rsqrt", "Pow", "Atan2", "Angle", "Complex", "Digamma",
-                     "SqrtGrad", "NextAfter", "Bitcast", "AsString", "StringFormat",
-                     "SerializeTensor", "Fingerprint"})) {
-    return ZeroSign::kSeen;
-  }
+  if (Is(node, Trait::kSeesZeroSign)) return ZeroSign::kSeen;
+  if (Is(node, Trait::kSeesDivisorSign) && input.index == 1) return ZeroSign::kSeen;
   if (Is(node, Trait::kAdds)) {
     const std::optional<Tensor> other = UniformValue(node.input(1 - input.index), constant);
     if (other && !IsNumber(*other, 0)) return ZeroSign::kIgnored;
   }
-  const bool ignores =
-      Is(node, Trait::kMatMul) || Is(node, Trait::kConvolution) || Is(node, Trait::kBatchNorm) ||
-      Is(node, Trait::kReadsShapeOnly) || node.output_type(0) == DataType::kBool ||
-      IsOneOf(node, {"Abs", "Square", "SquaredDifference", "Exp", "Log", "Cos", "Sigmoid",
-                     "Softplus", "Softmax", "LogSoftmax", "ArgMax", "ArgMin"});
+  const bool ignores = Is(node, Trait::kMatMul) || Is(node, Trait::kConvolution) ||
+                       Is(node, Trait::kBatchNorm) || Is(node, Trait::kReadsShapeOnly) ||
+                       node.output_type(0) == DataType::kBool || Is(node, Trait::kIgnoresZeroSign);
   return ignores ? ZeroSign::kIgnored : ZeroSign::kPassedOn;
 }
 

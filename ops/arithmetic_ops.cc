@@ -10,6 +10,7 @@
 
 #include "ops/accumulator.h"
 #include "ops/dims.h"
+#include "ops/element_blocks.h"
 #include "ops/elementwise.h"
 #include "ops/families.h"
 #include "ops/shape_context.h"
@@ -115,7 +116,7 @@ bool AddKernel(KernelContext& c) {
   const std::optional<Dims> dims = c.OutputDims();
   if (!dims) return false;
   std::vector<std::string> joined(ProductOfDims(*dims));
-  BroadcastWalk walk = WalkInputs(c, *dims);
+  BroadcastWalk walk(*dims, {c.input(0).dims(), c.input(1).dims()});
   for (std::string& each : joined) {
     each = absl::StrCat(c.input(0).StringAt(walk.offset(0)), c.input(1).StringAt(walk.offset(1)));
     walk.Next();
@@ -126,11 +127,19 @@ bool AddKernel(KernelContext& c) {
 bool AddNKernel(KernelContext& c) {
   const DataType type = c.node().output_type(0);
   return WithWideType(type, [&]<typename N>(N) {
-    return EmitElements(c, [&](const BroadcastWalk& walk, char* element) {
-      Accumulator<N> sum(type);
-      for (int i = 0; i < c.num_inputs(); ++i) sum.Add(Load<N>(c.input(i), walk.offset(i)));
-      Store(sum.value(), type, element);
-      return sum.is_reliable();
+    return EmitBlocks(c, [&](ElementBlock& block) {
+      std::vector<Accumulator<N>> sums(block.size(), Accumulator<N>(type));
+      ElementBlock::Values<N> values;
+      for (int input = 0; input < c.num_inputs(); ++input) {
+        block.Load(input, values);
+        for (int i = 0; i < block.size(); ++i) sums[i].Add(values[i]);
+      }
+      for (int i = 0; i < block.size(); ++i) {
+        if (!sums[i].is_reliable()) return false;
+        values[i] = sums[i].value();
+      }
+      block.Store(values);
+      return true;
     });
   });
 }
@@ -147,39 +156,44 @@ void ClipShape(ShapeContext& c) {
 
 void DefineArithmeticOps(OpTable& ops) {
   using enum Trait;
-  DefineElementwise(ops, {"Add", "AddV2"}, BroadcastShape, AddKernel).Traits({kAdds});
+  DefineElementwise(ops, {"Add", "AddV2"}, BroadcastShape, AddKernel)
+      .Traits({kAdds, kZeroIsNeutral});
   DefineElementwise(ops, {"AddN"}, CommonShape, AddNKernel).Traits({kInexactKernel});
   ops.Define({"AccumulateNV2"}).Shape(DeclaredShape);
-  DefineElementwise(ops, {"Sub"}, BroadcastShape, Map<kSub>);
-  DefineElementwise(ops, {"Mul"}, BroadcastShape, Map<kMul>);
-  DefineElementwise(ops, {"MulNoNan"}, BroadcastShape, Map<kMulNoNan>);
-  DefineElementwise(ops, {"Square"}, CommonShape, Map<kSquare>);
-  DefineElementwise(ops, {"SquaredDifference"}, BroadcastShape, Map<kSquaredDifference>);
+  DefineElementwise(ops, {"Sub"}, BroadcastShape, Map<kSub>).Traits({kZeroIsNeutral});
+  DefineElementwise(ops, {"Mul"}, BroadcastShape, Map<kMul>).Traits({kOneIsNeutral});
+  DefineElementwise(ops, {"MulNoNan"}, BroadcastShape, Map<kMulNoNan>).Traits({kOneIsNeutral});
+  DefineElementwise(ops, {"Square"}, CommonShape, Map<kSquare>).Traits({kIgnoresZeroSign});
+  DefineElementwise(ops, {"SquaredDifference"}, BroadcastShape, Map<kSquaredDifference>)
+      .Traits({kIgnoresZeroSign});
   DefineElementwise(ops, {"Neg"}, CommonShape, Map<kNeg>).Traits({kInvolution});
-  DefineElementwise(ops, {"Abs"}, CommonShape, Map<kAbs>).Traits({kIdempotent});
+  DefineElementwise(ops, {"Abs"}, CommonShape, Map<kAbs>).Traits({kIdempotent, kIgnoresZeroSign});
   DefineElementwise(ops, {"Sign"}, CommonShape, Map<kSign>).Traits({kDiscontinuous});
 
   DefineElementwise(ops, {"Maximum"}, BroadcastShape, Map<kMaximum>);
   DefineElementwise(ops, {"Minimum"}, BroadcastShape, Map<kMinimum>);
   DefineElementwise(ops, {"ClipByValue"}, ClipShape, Map<kClip>);
 
-  DefineElementwise(ops, {"Div", "RealDiv"}, BroadcastShape, Map<kDiv>).Traits({kDivides});
-  DefineElementwise(ops, {"DivNoNan"}, BroadcastShape, Map<kDivNoNan>);
-  DefineElementwise(ops, {"Xdivy"}, BroadcastShape, Map<kXdivy>);
+  DefineElementwise(ops, {"Div", "RealDiv"}, BroadcastShape, Map<kDiv>)
+      .Traits({kDivides, kOneIsNeutral, kChecksIntegers, kSeesDivisorSign});
+  DefineElementwise(ops, {"DivNoNan"}, BroadcastShape, Map<kDivNoNan>).Traits({kOneIsNeutral});
+  DefineElementwise(ops, {"Xdivy"}, BroadcastShape, Map<kXdivy>).Traits({kSeesDivisorSign});
   DefineElementwise(ops, {"Reciprocal", "Inv"}, CommonShape, Map<kReciprocal>)
-      .Traits({kInexactKernel});
+      .Traits({kInexactKernel, kInverts, kSeesZeroSign});
   DefineElementwise(ops, {"TruncateDiv"}, BroadcastShape, Map<kTruncateDiv>)
-      .Traits({kDiscontinuous});
-  DefineElementwise(ops, {"FloorDiv"}, BroadcastShape, Map<kFloorDiv>).Traits({kDiscontinuous});
+      .Traits({kDiscontinuous, kWholeQuotient, kChecksIntegers, kSeesDivisorSign});
+  DefineElementwise(ops, {"FloorDiv"}, BroadcastShape, Map<kFloorDiv>)
+      .Traits({kDiscontinuous, kWholeQuotient, kChecksIntegers, kSeesDivisorSign});
   DefineElementwise(ops, {"Mod", "TruncateMod"}, BroadcastShape, Map<kTruncateMod>)
-      .Traits({kDiscontinuous});
-  DefineElementwise(ops, {"FloorMod"}, BroadcastShape, Map<kFloorMod>).Traits({kDiscontinuous});
+      .Traits({kDiscontinuous, kChecksIntegers});
+  DefineElementwise(ops, {"FloorMod"}, BroadcastShape, Map<kFloorMod>)
+      .Traits({kDiscontinuous, kChecksIntegers});
 
   DefineElementwise(ops, {"Floor"}, CommonShape, Map<kFloor>).Traits({kDiscontinuous, kIdempotent});
   DefineElementwise(ops, {"Ceil"}, CommonShape, Map<kCeil>).Traits({kDiscontinuous, kIdempotent});
   DefineElementwise(ops, {"Round", "Rint"}, CommonShape, Map<kRound>)
       .Traits({kDiscontinuous, kIdempotent});
-  DefineElementwise(ops, {"NextAfter"}, BroadcastShape);
+  DefineElementwise(ops, {"NextAfter"}, BroadcastShape).Traits({kSeesZeroSign});
 }
 
 }  // namespace grapnel

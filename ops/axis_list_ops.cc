@@ -12,6 +12,7 @@
 #include "ops/layout/rules.h"
 #include "ops/partial_values.h"
 #include "ops/shape_context.h"
+#include "ops/shape_patterns.h"
 #include "ops/tensor_builder.h"
 
 namespace grapnel {
@@ -19,10 +20,6 @@ namespace {
 
 std::optional<Dims> IntVectorOf(const Tensor& tensor) {
   return tensor.rank() == 1 ? tensor.ToInts() : std::nullopt;
-}
-
-void VectorOutputs(ShapeContext& c) {
-  for (int port = 0; port < c.num_outputs(); ++port) c.Set(port, Shape::OfRank(1));
 }
 
 void BroadcastArgsShape(ShapeContext& c) {
@@ -97,8 +94,6 @@ bool ConcatOffsetKernel(KernelContext& c) {
   return true;
 }
 
-void SameVector(ShapeContext& c) { c.Set(0, Shape({c.shape(0).dim(0)})); }
-
 bool InvertPermutationKernel(KernelContext& c) {
   const std::optional<Dims> permutation = IntVectorOf(c.input(0));
   const std::optional<Dims> inverse =
@@ -162,15 +157,15 @@ void DefineAxisListOps(OpTable& ops) {
       .Kernel(BroadcastArgsKernel)
       .Layout(layout::BroadcastArgs);
   ops.Define({"BroadcastGradientArgs"})
-      .Shape(VectorOutputs)
+      .Shape(OutputsOfRank<1, 1>)
       .Kernel(BroadcastGradientArgsKernel)
       .Layout(layout::BroadcastGradientArgs);
   ops.Define({"ConcatOffset"})
       .Shape(ConcatOffsetShape)
       .Kernel(ConcatOffsetKernel)
       .Layout(layout::ConcatOffset);
-  ops.Define({"InvertPermutation"}).Shape(SameVector).Kernel(InvertPermutationKernel);
-  ops.Define({"ListDiff"}).Shape(VectorOutputs).Kernel(ListDiffKernel);
+  ops.Define({"InvertPermutation"}).Shape(LikeInputOfRank<0, 1>).Kernel(InvertPermutationKernel);
+  ops.Define({"ListDiff"}).Shape(OutputsOfRank<1, 1>).Kernel(ListDiffKernel);
   ops.Define({"DataFormatVecPermute"}).Shape(VecPermuteShape).Kernel(VecPermuteKernel);
   ops.Define({"DataFormatDimMap"}).Shape(SameAsInput).Kernel(DimMapKernel);
 }

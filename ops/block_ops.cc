@@ -37,14 +37,12 @@ void SpaceAndBatchShape(ShapeContext& context) {
   if (!block.has_rank() || block.rank() >= in.rank()) {
     return context.Set(0, Shape::OfRank(in.rank()));
   }
-  const std::optional<Dims> margins = context.ints(last);
+
   const int64_t cells = block.num_elements().value_or(kUnknownDim);
   Dims dims = in.dims();
   dims[0] = kToBatch ? DimProduct(dims[0], cells) : DimQuotient(dims[0], cells);
   for (int i = 0; i < block.rank(); ++i) {
-    const int64_t margin = margins && margins->size() == 2 * block.rank()
-                               ? SumOfDims((*margins)[2 * i], (*margins)[2 * i + 1])
-                               : kUnknownDim;
+    const int64_t margin = context.Margin(last, i);
     int64_t& dim = dims[i + 1];
     if (kToBatch) {
       dim = DimQuotient(SumOfDims(dim, margin), block.dim(i));

@@ -29,6 +29,7 @@ AttrValue TypesOf(absl::Span<const Node> ends) {
 }  // namespace
 
 std::optional<Call> CallOf(Node node) {
+  if (!node.uses_functions()) return std::nullopt;
   const Model& model = node.graph().model();
   Call call;
   if (node.op_type().function != nullptr) call.functions.push_back(node.op_type().function);
@@ -59,14 +60,16 @@ std::optional<Call> CallOf(Node node) {
   return call;
 }
 
-AttrMap WithCallee(Node node, int function, const Graph& callee) {
+void SetCallee(Node node, int function, const Graph& callee) {
+  Graph& graph = node.graph();
+  if (node.op_type().function != nullptr) return graph.SetOp(node, callee.name(), node.attrs());
   if (Is(node, Trait::kCase)) {
     AttrList branches = node.attr("branches").list();
     branches.functions[function].name = callee.name();
-    return node.attrs().With("branches", std::move(branches));
+    return graph.SetAttr(node, "branches", std::move(branches));
   }
   const absl::string_view attr = FunctionAttrs(node)[function];
-  return node.attrs().With(attr, FunctionRef{callee.name(), node.attr(attr).function().attrs});
+  graph.SetAttr(node, attr, FunctionRef{callee.name(), node.attr(attr).function().attrs});
 }
 
 bool MayRunInParts(Node node) {
@@ -89,6 +92,11 @@ bool IsCompiled(const AttrMap& attrs) {
 
 bool IsSwappable(const AttrMap& attrs) {
   return attrs.Find("api_implements") != nullptr || attrs.Find("_implements") != nullptr;
+}
+
+bool IsHalfOfGradient(const AttrMap& attrs) {
+  return attrs.Find("forward_function_name") != nullptr ||
+         attrs.Find("backward_function_name") != nullptr;
 }
 
 bool ForbidsInlining(const AttrMap& attrs) {

@@ -32,9 +32,8 @@ struct Call {
 // the node.
 std::optional<Call> CallOf(Node node);
 
-// The node's attribute that names `call.functions[function]`, changed to name another function. For
-// a call by the op's name, use Graph::SetOp.
-AttrMap WithCallee(Node node, int function, const Graph& callee);
+// Makes the node run `callee` in the place of `call.functions[function]`.
+void SetCallee(Node node, int function, const Graph& callee);
 
 // Whether the node is a call, an If, a Case or a While. TensorFlow may inline or lower one before
 // it runs, and then only the node's control edges still order it as a whole: a data edge orders
@@ -53,6 +52,9 @@ bool RunsWholeFunction(Node node);
 bool IsCompiled(const AttrMap& attrs);
 // Whether they name what the function implements, so that a runtime or a converter can swap it.
 bool IsSwappable(const AttrMap& attrs);
+// Whether they make it the forward or the backward half of a differentiated function. The halves
+// name each other in strings.
+bool IsHalfOfGradient(const AttrMap& attrs);
 // Whether they ask, for one of these reasons or none, that it stay a call.
 bool ForbidsInlining(const AttrMap& attrs);
 

@@ -10,6 +10,21 @@ namespace grapnel {
 // a Switch, an Enter, an Exit or a NextIteration.
 std::optional<Output> ForwardedSource(Output tensor);
 
+// Whether the node brings the same value into every iteration of a loop.
+inline bool IsConstantEnter(Node node) {
+  return node.role() == Role::kEnter && node.attr("is_constant").b();
+}
+
+// Whether it brings a loop variable's first value.
+inline bool IsVariableEnter(Node node) {
+  return node.role() == Role::kEnter && !node.attr("is_constant").b();
+}
+
+// The op of a node that only passes on a tensor of this type.
+inline absl::string_view IdentityOp(DataType type) {
+  return IsRef(type) ? "RefIdentity" : "Identity";
+}
+
 // Whether the node is a Merge that closes a loop.
 inline bool HasBackEdge(Node node) {
   for (int i = 0; i < node.num_inputs(); ++i) {

@@ -36,10 +36,11 @@ std::optional<Output> ForwardedSource(Output tensor) {
     case Role::kExit:
     case Role::kNextIteration:
     case Role::kSwitch:
+    case Role::kSwitchN:
       return node.input(0);
     case Role::kPlain:
       if (Is(node, Trait::kForwardsInput) && tensor.port == 0) return node.input(0);
-      if (node.op() == "IdentityN" && tensor.port < node.num_inputs()) {
+      if (Is(node, Trait::kForwardsEach) && tensor.port < node.num_inputs()) {
         return node.input(tensor.port);
       }
       return std::nullopt;
@@ -49,7 +50,7 @@ std::optional<Output> ForwardedSource(Output tensor) {
 }
 
 void DefineControlFlowOps(OpTable& ops) {
-  ops.Define({"Switch"}).Shape(SwitchShape).Layout(layout::ControlFlow);
+  ops.Define({"Switch", "_SwitchN"}).Shape(SwitchShape).Layout(layout::ControlFlow);
   ops.Define({"RefSwitch"}).Shape(SwitchShape);
   ops.Define({"Merge"}).Shape(MergeShape).Layout(layout::ControlFlow);
   ops.Define({"RefMerge"}).Shape(MergeShape);
@@ -58,12 +59,19 @@ void DefineControlFlowOps(OpTable& ops) {
   ops.Define({"RefExit"}).Shape(ForwardsInput);
   ops.Define({"NextIteration", "RefNextIteration"}).Shape(ForwardsInput);
   ops.Define({"LoopCond"}).Shape(LoopCondShape);
-  ops.Define({"NoOp", "ControlTrigger"});
+  ops.Define({"NoOp"});
+  ops.Define({"ControlTrigger"}).Traits({Trait::kAlwaysLive});
+  ops.Define({"_Recv", "_HostRecv"}).Traits({Trait::kReceives});
   ops.Define({"Abort"}).Traits({Trait::kHiddenEffects});
-  // Like a Switch it leaves outputs dead, which no pass would expect of a pure op.
-  ops.Define({"_SwitchN"}).Traits({Trait::kHiddenEffects});
+  // These meet other nodes, or other runs, in ways that no edge shows.
+  ops.Define({"Batch", "Unbatch", "UnbatchGrad", "TPUCompilationResult", "TPUEmbeddingActivations",
+              "TPUPartitionedInput", "TPUPartitionedInputV2", "TPUPartitionedOutput",
+              "TPUPartitionedOutputV2", "TPUReplicatedInput", "TPUReplicatedOutput", "XlaAllReduce",
+              "XlaReduceScatter", "XlaReplicaId"})
+      .Traits({Trait::kHiddenEffects});
 
   ops.Define({"PartitionedCall", "StatefulPartitionedCall"}).Traits({Trait::kCall});
+  ops.Define({"SymbolicGradient"}).Traits({Trait::kDifferentiates});
   ops.Define({"If", "StatelessIf"}).Traits({Trait::kIf});
   ops.Define({"Case", "StatelessCase"}).Traits({Trait::kCase});
   ops.Define({"While", "StatelessWhile"}).Traits({Trait::kWhile});

@@ -4,6 +4,7 @@
 #include <complex>
 #include <type_traits>
 
+#include "ops/element_blocks.h"
 #include "ops/elementwise.h"
 #include "ops/families.h"
 
@@ -49,16 +50,37 @@ bool Convert(Complex value, DataType from, DataType to, char* element) {
   return InRange(to, whole);
 }
 
+// Mixed precision casts every weight so.
+bool EmitRounded(KernelContext& c, DataType from, DataType to) {
+  return EmitBlocks(c, [&](ElementBlock& block) {
+    ElementBlock::Values<Real> values;
+    block.Load(0, values);
+    for (int i = 0; i < block.size(); ++i) {
+      // Rounding takes no larger value down to a denormal.
+      const bool is_tiny = std::abs(values[i]) < 0x1p-120;
+      if (is_tiny && DependsOnFlushing(values[i], from, to)) return false;
+    }
+    block.Store(values);
+    return true;
+  });
+}
+
 bool CastKernel(KernelContext& c) {
   const Tensor& input = c.input(0);
   const DataType from = input.type(), to = c.attr("DstT").type();
   if (from == to) return c.Emit(input);
   const bool truncates = c.attr("Truncate").b() && IsFloating(PartType(from));
-  if (truncates || !WithWideType(to, [](auto) { return true; })) return false;
+  if (truncates || !IsOrdinaryNumber(to)) return false;
+  if (IsFloating(from) && IsFloating(to)) return EmitRounded(c, from, to);
   return WithWideType(from, [&]<typename N>(N) {
-    return EmitElements(c, [&](const BroadcastWalk& walk, char* element) {
-      using Wide = std::conditional_t<std::is_same_v<N, Integer>, Integer, Complex>;
-      return Convert(Load<Wide>(input, walk.offset(0)), from, to, element);
+    return EmitBlocks(c, [&](ElementBlock& block) {
+      ElementBlock::Values<N> values;
+      block.Load(0, values);
+      for (int i = 0; i < block.size(); ++i) {
+        using Wide = std::conditional_t<std::is_same_v<N, Integer>, Integer, Complex>;
+        if (!Convert(Wide(values[i]), from, to, block.element(i))) return false;
+      }
+      return true;
     });
   });
 }
@@ -78,12 +100,13 @@ constexpr Formula kAngle = {.complex = [](Complexes& v) -> Complex { return std:
 void DefineConversionOps(OpTable& ops) {
   using enum Trait;
   DefineElementwise(ops, {"Cast"}, CommonShape, CastKernel);
-  DefineElementwise(ops, {"Complex"}, BroadcastShape, Map<kComplex>);
+  DefineElementwise(ops, {"Complex"}, BroadcastShape, Map<kComplex>).Traits({kSeesZeroSign});
   DefineElementwise(ops, {"Real"}, CommonShape, Map<kReal>);
   DefineElementwise(ops, {"Imag"}, CommonShape, Map<kImag>);
   DefineElementwise(ops, {"Conj"}, CommonShape, Map<kConj>).Traits({kInvolution});
   DefineElementwise(ops, {"ComplexAbs"}, CommonShape, Map<kComplexAbs>).Traits({kInexactKernel});
-  DefineElementwise(ops, {"Angle"}, CommonShape, Map<kAngle>).Traits({kInexactKernel});
+  DefineElementwise(ops, {"Angle"}, CommonShape, Map<kAngle>)
+      .Traits({kInexactKernel, kSeesZeroSign});
 }
 
 }  // namespace grapnel

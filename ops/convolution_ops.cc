@@ -1,11 +1,10 @@
 // Convolutions, their gradients, and the other ops that slide a filter.
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <utility>
 #include <vector>
-
-#include <initializer_list>
 
 #include "ops/dims.h"
 #include "ops/families.h"
@@ -89,22 +88,10 @@ void DepthwiseBackpropInputShape(ShapeContext& context) {
   context.Set(0, EitherShape(context.ShapeFrom(0), Shape(std::move(dims))));
 }
 
-template <int kRank>
-void BackpropFilterShape(ShapeContext& context) {
-  context.Set(0, AssumeRank(context.ShapeFrom(1), kRank));
-}
-
-template <int kInput, int kRank>
-void GradientOfInput(ShapeContext& context) {
-  context.Set(0, AssumeRank(context.shape(kInput), kRank));
-}
-
 Shape PaddedConvolved(ShapeContext& context, const Shape& image, int paddings_input) {
-  const std::optional<Dims> paddings = context.ints(paddings_input);
-  Dims dims(4, kUnknownDim);
-  for (int axis = 0; axis < 4 && paddings && paddings->size() == 8; ++axis) {
-    dims[axis] =
-        SumOfDims(image.dim(axis), SumOfDims((*paddings)[2 * axis], (*paddings)[2 * axis + 1]));
+  Dims dims;
+  for (int axis = 0; axis < 4; ++axis) {
+    dims.push_back(SumOfDims(image.dim(axis), context.Margin(paddings_input, axis)));
   }
   const Shape filter = AssumeRank(context.shape(paddings_input + 1), 4);
   return Convolved({}, SlidingWindow::Of(context.node()), Shape(std::move(dims)), filter,
@@ -157,10 +144,10 @@ void DefineConvolutionOps(OpTable& ops) {
       .Shape(BackpropInputShape<4>)
       .Layout(layout::ConvolutionInputGradient);
   convolution({"Conv2DBackpropFilter"})
-      .Shape(BackpropFilterShape<4>)
+      .Shape(SpelledByOfRank<1, 4>)
       .Layout(layout::ConvolutionFilterGradient);
-  convolution({"Conv2DBackpropInputV2"}).Shape(GradientOfInput<0, 4>);
-  convolution({"Conv2DBackpropFilterV2"}).Shape(GradientOfInput<1, 4>);
+  convolution({"Conv2DBackpropInputV2"}).Shape(LikeInputOfRank<0, 4>);
+  convolution({"Conv2DBackpropFilterV2"}).Shape(LikeInputOfRank<1, 4>);
 
   convolution({"DepthwiseConv2dNative"}).Shape(DepthwiseConvShape).Layout(layout::Convolution);
   convolution({"_FusedDepthwiseConv2dNative"}).Shape(DepthwiseConvShape);
@@ -168,7 +155,7 @@ void DefineConvolutionOps(OpTable& ops) {
       .Shape(DepthwiseBackpropInputShape)
       .Layout(layout::ConvolutionInputGradient);
   convolution({"DepthwiseConv2dNativeBackpropFilter"})
-      .Shape(BackpropFilterShape<4>)
+      .Shape(SpelledByOfRank<1, 4>)
       .Layout(layout::ConvolutionFilterGradient);
 
   convolution({"Conv3D"}).Shape(ConvShape<5>).Layout(layout::Convolution);
@@ -177,20 +164,20 @@ void DefineConvolutionOps(OpTable& ops) {
       .Shape(BackpropInputShape<5>)
       .Layout(layout::ConvolutionInputGradient);
   convolution({"Conv3DBackpropFilterV2"})
-      .Shape(BackpropFilterShape<5>)
+      .Shape(SpelledByOfRank<1, 5>)
       .Layout(layout::ConvolutionFilterGradient);
   convolution({"Conv"}).Shape(GeneralConvShape);
 
   // These have no `data_format`.
-  convolution({"Conv3DBackpropInput"}).Shape(GradientOfInput<0, 5>);
-  convolution({"Conv3DBackpropFilter"}).Shape(GradientOfInput<1, 5>);
+  convolution({"Conv3DBackpropInput"}).Shape(LikeInputOfRank<0, 5>);
+  convolution({"Conv3DBackpropFilter"}).Shape(LikeInputOfRank<1, 5>);
   convolution({"FusedPadConv2D"}).Shape(FusedPadConvShape);
   convolution({"FusedResizeAndPadConv2D"}).Shape(FusedResizeConvShape);
   convolution({"QuantizedConv2D"}).Shape(QuantizedConvShape);
 
   ops.Define({"Dilation2D"}).Shape(DilationShape).Layout(layout::ChannelsLastOnly);
-  ops.Define({"Dilation2DBackpropInput"}).Shape(GradientOfInput<0, 4>);
-  ops.Define({"Dilation2DBackpropFilter"}).Shape(GradientOfInput<1, 3>);
+  ops.Define({"Dilation2DBackpropInput"}).Shape(LikeInputOfRank<0, 4>);
+  ops.Define({"Dilation2DBackpropFilter"}).Shape(LikeInputOfRank<1, 3>);
   ops.Define({"ExtractImagePatches"}).Shape(PatchesShape<4>);
   ops.Define({"ExtractVolumePatches"}).Shape(PatchesShape<5>);
 }

@@ -14,12 +14,8 @@ namespace {
 using enum ElementOrder;
 using FactsOf = absl::FunctionRef<const Facts&(Output)>;
 
-std::optional<Dims> IntsOf(const Facts& facts) {
-  return facts.value ? facts.value->ToInts() : std::nullopt;
-}
-
 bool AllAre(const Facts& facts, int64_t number) {
-  const std::optional<Dims> values = IntsOf(facts);
+  const std::optional<Dims> values = facts.ints();
   return values && absl::c_count(*values, number) == values->size();
 }
 
@@ -27,7 +23,7 @@ ElementOrder SameIf(bool condition) { return condition ? kSame : kChanged; }
 
 // For an op that works along the axes that input 1 names.
 bool NamesOnlyUnitAxes(Node node, FactsOf facts) {
-  const std::optional<Dims> axes = IntsOf(facts(node.input(1)));
+  const std::optional<Dims> axes = facts(node.input(1)).ints();
   const Shape& input = facts(node.input(0)).shape;
   return axes && absl::c_all_of(*axes, [&](int64_t axis) { return input.dim(axis) == 1; });
 }
@@ -40,7 +36,7 @@ ElementOrder OfReduction(Node node, FactsOf facts) {
 }
 
 ElementOrder OfTranspose(Node node, FactsOf facts) {
-  const std::optional<Dims> permutation = IntsOf(facts(node.input(1)));
+  const std::optional<Dims> permutation = facts(node.input(1)).ints();
   if (!permutation || !InverseOfPermutation(*permutation)) return kChanged;
   if (absl::c_is_sorted(*permutation)) return kSame;
   Dims moved;
@@ -51,7 +47,7 @@ ElementOrder OfTranspose(Node node, FactsOf facts) {
 }
 
 ElementOrder OfSlice(Node node, FactsOf facts) {
-  const std::optional<Dims> sizes = IntsOf(facts(node.input(2)));
+  const std::optional<Dims> sizes = facts(node.input(2)).ints();
   if (!sizes || !AllAre(facts(node.input(1)), 0)) return kChanged;
   for (int axis = 0; axis < sizes->size(); ++axis) {
     const int64_t size = (*sizes)[axis];

@@ -1,30 +1,21 @@
 #include "ops/elementwise.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "ops/dims.h"
+#include "ops/element_blocks.h"
 #include "ops/layout/rules.h"
 #include "ops/partial_values.h"
 #include "ops/shape_context.h"
 
 namespace grapnel {
 namespace {
-
-// Whether every input is stored as one value, and one of them stands for as many as the result has.
-bool StaysOneValue(const KernelContext& c) {
-  Shape shape = Shape::Scalar();
-  int64_t largest = 0;
-  for (int i = 0; i < c.num_inputs(); ++i) {
-    if (c.input(i).stored_count() > 1) return false;
-    shape = Broadcast(shape, c.input(i).shape());
-    largest = std::max(largest, c.input(i).size());
-  }
-  return largest > 1 && shape.num_elements() == largest;
-}
 
 // These apply the formula's treatment of denormals, and return false to refuse the value. Only some
 // devices flush doubles.
@@ -50,16 +41,26 @@ bool Apply(KernelContext& c, N (*function)(Operands<N>&), Denormals denormals) {
   if (function == nullptr) return false;
   const DataType result_type = c.node().output_type(0);
   const Denormals in_result = denormals == Denormals::kKept ? denormals : Denormals::kFlushed;
-  Operands<N> v{.type = c.input(0).type(), .node = c.node()};
-  N* const slots[] = {&v.x, &v.y, &v.z};
-  return EmitElements(c, [&](const BroadcastWalk& walk, char* element) {
-    for (int i = 0; i < c.num_inputs(); ++i) {
-      *slots[i] = Load<N>(c.input(i), walk.offset(i));
-      if (!Admit(*slots[i], v.type, denormals)) return false;
+  const DataType type = c.input(0).type();
+  return EmitBlocks(c, [&](ElementBlock& block) {
+    std::array<ElementBlock::Values<N>, 3> operands;
+    for (int input = 0; input < c.num_inputs(); ++input) {
+      block.Load(input, operands[input]);
+      for (int i = 0; i < block.size(); ++i) {
+        if (!Admit(operands[input][i], type, denormals)) return false;
+      }
     }
-    N result = function(v);
-    if (v.refused || !Admit(result, result_type, in_result)) return false;
-    Store(result, result_type, element);
+    // An op with fewer inputs reads its last one again.
+    const N* const y = operands[std::min(c.num_inputs() - 1, 1)].data();
+    const N* const z = operands[c.num_inputs() - 1].data();
+    Operands<N> v{.type = type, .node = c.node()};
+    for (int i = 0; i < block.size(); ++i) {
+      N& x = operands[0][i];
+      std::tie(v.x, v.y, v.z) = std::tie(x, y[i], z[i]);
+      x = function(v);
+      if (v.refused || !Admit(x, result_type, in_result)) return false;
+    }
+    block.Store(operands[0]);
     return true;
   });
 }
@@ -79,31 +80,6 @@ void CommonShape(ShapeContext& c) {
   if (!shape) return;
   c.Set(0, *std::move(shape));
   MapPartialValues(c);
-}
-
-BroadcastWalk WalkInputs(const KernelContext& c, const Dims& dims) {
-  std::vector<Dims> operands;
-  for (int i = 0; i < c.num_inputs(); ++i) operands.push_back(c.input(i).dims());
-  return BroadcastWalk(dims, operands);
-}
-
-bool EmitElements(KernelContext& c, absl::FunctionRef<bool(const BroadcastWalk&, char*)> element) {
-  const DataType type = c.node().output_type(0);
-  const int width = SizeOf(type);
-  const bool one_value = StaysOneValue(c);
-  const std::optional<Dims> dims = one_value ? c.InferredDims() : c.OutputDims();
-  if (!dims || width == 0) return false;
-  BroadcastWalk walk = WalkInputs(c, *dims);
-  if (one_value) {
-    std::string bytes(width, '\0');
-    return element(walk, bytes.data()) &&
-           c.Emit(Tensor::FromBytes(type, *dims, SharedBytes::Own(std::move(bytes))));
-  }
-  TensorBuffer result(type, *dims);
-  for (int64_t i = 0, count = ProductOfDims(*dims); i < count; ++i, walk.Next()) {
-    if (!element(walk, result.bytes() + i * width)) return false;
-  }
-  return c.Emit(std::move(result).Finish());
 }
 
 bool ApplyFormula(KernelContext& c, const Formula& formula) {

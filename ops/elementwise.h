@@ -1,7 +1,7 @@
 #pragma once
 
-// What the families of elementwise ops share: their shape functions, and the one loop that applies
-// a formula for an element to whole tensors.
+// What the families of elementwise ops share: their shape functions, and the formulas for one
+// element that make their kernels.
 
 #include <cmath>
 #include <cstdint>
@@ -66,12 +66,6 @@ template <const Formula& kFormula>
 bool Map(KernelContext& context) {
   return ApplyFormula(context, kFormula);
 }
-
-// Emits output 0, of a fixed-size type. `element` writes one element from those of the inputs that
-// `walk` points at, or returns false to give up.
-bool EmitElements(KernelContext& context,
-                  absl::FunctionRef<bool(const BroadcastWalk& walk, char* element)> element);
-BroadcastWalk WalkInputs(const KernelContext& context, const Dims& dims);
 
 // A formula for the larger or smaller of two values, which hands on a NaN. Which of two zeros is
 // taken depends on the kernel.

@@ -10,7 +10,7 @@
 
 namespace grapnel {
 
-// The elements of an integer scalar or vector, of which only some are known.
+// The elements of a small integer tensor, of which only some are known.
 using PartialInts = std::vector<std::optional<int64_t>>;
 
 // Inference evaluates ops whose results have up to this many elements.
@@ -28,6 +28,8 @@ struct Facts {
   std::shared_ptr<const std::vector<Shape>> held;
 
   static Facts Of(const Tensor& value) { return {value.shape(), value, nullptr}; }
+  // The elements of an integer tensor, if all are known.
+  std::optional<Dims> ints() const { return value ? value->ToInts() : std::nullopt; }
 };
 
 // What holds for a tensor of which one or the other is true.

@@ -12,6 +12,7 @@
 #include "ops/layout/rules.h"
 #include "ops/partial_values.h"
 #include "ops/shape_context.h"
+#include "ops/shape_patterns.h"
 #include "ops/tensor_builder.h"
 
 namespace grapnel {
@@ -105,10 +106,6 @@ bool GatherNdKernel(KernelContext& c) {
   return c.Emit(std::move(result).Finish());
 }
 
-void ScatterNdShape(ShapeContext& c) { c.Set(0, c.ShapeFrom(2)); }
-
-void SparseToDenseShape(ShapeContext& c) { c.Set(0, c.ShapeFrom(1)); }
-
 void WhereShape(ShapeContext& c) { c.Set(0, Shape({kUnknownDim, c.shape(0).rank()})); }
 
 bool WhereKernel(KernelContext& c) {
@@ -130,7 +127,7 @@ bool WhereKernel(KernelContext& c) {
 void DynamicPartitionShape(ShapeContext& c) {
   if (!c.shape(1).has_rank() || c.shape(0).rank() < c.shape(1).rank()) return;
   const Shape part = Joined({kUnknownDim}, c.shape(0), c.shape(1).rank());
-  for (int port = 0; port < c.num_outputs(); ++port) c.Set(port, part);
+  c.SetAll(part);
 }
 
 void DynamicStitchShape(ShapeContext& c) {
@@ -210,16 +207,17 @@ void MatrixDiagPartShape(ShapeContext& c) {
   c.Set(0, Shape(std::move(dims)));
 }
 
-void ShapeOfSecondInput(ShapeContext& c) { c.Set(0, c.shape(1)); }
-
 }  // namespace
 
 void DefineGatheringOps(OpTable& ops) {
-  ops.Define({"Gather"}).Shape(GatherShape).Kernel(GatherKernel).Layout(layout::Gather);
-  ops.Define({"GatherV2"}).Shape(GatherShape).Kernel(GatherKernel).Layout(layout::Gather);
+  ops.Define({"Gather", "GatherV2"})
+      .Traits({Trait::kGathers})
+      .Shape(GatherShape)
+      .Kernel(GatherKernel)
+      .Layout(layout::Gather);
   ops.Define({"GatherNd"}).Shape(GatherNdShape).Kernel(GatherNdKernel);
-  ops.Define({"ScatterNd"}).Shape(ScatterNdShape);
-  ops.Define({"SparseToDense"}).Shape(SparseToDenseShape);
+  ops.Define({"ScatterNd"}).Shape(OutputSpelledBy<2>);
+  ops.Define({"SparseToDense"}).Shape(OutputSpelledBy<1>);
   ops.Define({"TensorScatterUpdate", "TensorScatterAdd", "TensorScatterSub", "TensorScatterMin",
               "TensorScatterMax", "ScatterNdNonAliasingAdd"})
       .Shape(SameAsInput);
@@ -228,7 +226,7 @@ void DefineGatheringOps(OpTable& ops) {
   ops.Define({"DynamicStitch"}).Shape(DynamicStitchShape).Kernel(DynamicStitchKernel);
   ops.Define({"ParallelDynamicStitch"}).Shape(DynamicStitchShape);
   ops.Define({"Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2"}).Shape(UniqueShape);
-  ops.Define({"LowerBound", "UpperBound"}).Shape(ShapeOfSecondInput);
+  ops.Define({"LowerBound", "UpperBound"}).Shape(OutputsLike<1>);
 
   ops.Define({"Diag"}).Shape(DiagShape);
   ops.Define({"DiagPart"}).Shape(DiagPartShape);

@@ -28,8 +28,7 @@ Node Add(Graph& graph, absl::string_view name, NodeSpec spec) {
 
 void GatherFromValue(Node node, DataType type) {
   const int64_t batch_dims = node.attr("batch_dims").i();
-  const Tensor value = Tensor::IntScalar(batch_dims);
-  NodeSpec axis = {"Const", {}, {{"dtype", value.type()}, {"value", value}}, {}, node.device()};
+  NodeSpec axis = NodeSpec::Const(Tensor::IntScalar(batch_dims), {}, node.device());
   // In a loop, a constant needs an edge from its frame.
   if (const Node source = node.input(0).node; source.num_inputs() > 0) axis.controls = {source};
   AttrMap attrs = {{"Tparams", type}, {"Tindices", node.attr("Tindices")}};
@@ -62,8 +61,12 @@ std::vector<Output> HandedOnTo(Input input) {
   if (IsRef(input.source().type()) && !keeps_reference) return {};
   switch (node.role()) {
     case Role::kSwitch:
-      if (input.index != 0) return {};
-      return {node.output(0), node.output(1)};
+    case Role::kSwitchN: {
+      std::vector<Output> ports;
+      for (int port = 0; input.index == 0 && port < node.num_outputs(); ++port)
+        ports.push_back(node.output(port));
+      return ports;
+    }
     case Role::kEnter:
     case Role::kExit:
     case Role::kMerge:
@@ -72,7 +75,7 @@ std::vector<Output> HandedOnTo(Input input) {
     default:
       break;
   }
-  if (node.op() == "IdentityN") return {node.output(input.index)};
+  if (Is(node, Trait::kForwardsEach)) return {node.output(input.index)};
   if (input.index == 0 && (Is(node, Trait::kForwardsInput) || node.op() == "RefIdentity")) {
     return {node.output(0)};
   }

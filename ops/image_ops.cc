@@ -21,14 +21,8 @@ void ResizeShape(ShapeContext& context) {
   context.Set(0, Resized(context, context.shape(0).dim(0), kSizeInput));
 }
 
-void ResizeGradShape(ShapeContext& context) { context.Set(0, AssumeRank(context.shape(1), 4)); }
-
 void CropAndResizeShape(ShapeContext& context) {
   context.Set(0, Resized(context, EitherDim(context.shape(1).dim(0), context.shape(2).dim(0)), 3));
-}
-
-void CropGradImageShape(ShapeContext& context) {
-  context.Set(0, AssumeRank(context.ShapeFrom(3), 4));
 }
 
 void ThreeChannels(ShapeContext& context) { context.Set(0, ReplaceDim(context.shape(0), -1, 3)); }
@@ -36,7 +30,7 @@ void ThreeChannels(ShapeContext& context) { context.Set(0, ReplaceDim(context.sh
 void SuppressionShape(ShapeContext& context) {
   const bool padded = context.attr("pad_to_max_output_size").b();
   const Shape selected{padded ? context.scalar(2).value_or(kUnknownDim) : kUnknownDim};
-  for (int port = 0; port < context.num_outputs(); ++port) context.Set(port, selected);
+  context.SetAll(selected);
   if (context.num_outputs() > 1) context.Set(context.num_outputs() - 1, Shape::Scalar());
 }
 
@@ -88,10 +82,10 @@ void DefineImageOps(OpTable& ops) {
       .Shape(ResizeShape<1>);
   ops.Define({"ImageProjectiveTransformV2", "ImageProjectiveTransformV3"}).Shape(ResizeShape<2>);
   ops.Define({"ResizeBicubicGrad", "ResizeBilinearGrad", "ScaleAndTranslateGrad"})
-      .Shape(ResizeGradShape);
+      .Shape(LikeInputOfRank<1, 4>);
   ops.Define({"CropAndResize"}).Shape(CropAndResizeShape);
   ops.Define({"CropAndResizeGradBoxes"}).Shape(OutputsLike<2>);
-  ops.Define({"CropAndResizeGradImage"}).Shape(CropGradImageShape);
+  ops.Define({"CropAndResizeGradImage"}).Shape(SpelledByOfRank<3, 4>);
 
   ops.Define({"AdjustContrast", "AdjustContrastv2", "AdjustHue", "AdjustSaturation",
               "DrawBoundingBoxes", "DrawBoundingBoxesV2"})

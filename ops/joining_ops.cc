@@ -12,6 +12,7 @@
 #include "ops/layout/rules.h"
 #include "ops/partial_values.h"
 #include "ops/shape_context.h"
+#include "ops/shape_patterns.h"
 #include "ops/tensor_builder.h"
 
 namespace grapnel {
@@ -64,7 +65,9 @@ void PackShape(ShapeContext& c) {
   Dims dims = part->dims();
   dims.insert(dims.begin() + *axis, c.num_inputs());
   if (part->rank() > 0 || c.num_inputs() > kMaxInferredElements) {
-    return c.Set(0, Shape(std::move(dims)));
+    c.Set(0, Shape(std::move(dims)));
+    if (part->rank() == 1) MovePartialValues(c, 0, c.num_inputs());
+    return;
   }
   // An element of unknown rank must be a scalar like the others.
   PartialInts elements;
@@ -82,16 +85,12 @@ bool PackKernel(KernelContext& c) {
   return EmitConcatenated(c, parts, axis);
 }
 
-void SetAll(ShapeContext& c, const Shape& shape) {
-  for (int port = 0; port < c.num_outputs(); ++port) c.Set(port, shape);
-}
-
 void UnpackShape(ShapeContext& c) {
   const std::optional<int> axis = NormalizeAxis(c.attr("axis").i(), c.shape(0).rank());
   if (!axis || !MeetDims(c.shape(0).dim(*axis), c.num_outputs())) return;
   Dims dims = c.shape(0).dims();
   dims.erase(dims.begin() + *axis);
-  SetAll(c, Shape(std::move(dims)));
+  c.SetAll(Shape(std::move(dims)));
   MovePartialValues(c);
 }
 
@@ -116,7 +115,7 @@ bool UnpackKernel(KernelContext& c) { return EmitPieces(c, c.input(0), c.attr("a
 
 void SplitShape(ShapeContext& c) {
   const Shape& input = c.shape(1);
-  if (!c.scalar(0)) return SetAll(c, Shape::OfRank(input.rank()));
+  if (!c.scalar(0)) return c.SetAll(Shape::OfRank(input.rank()));
   const std::optional<int> axis = NormalizeAxis(*c.scalar(0), input.rank());
   if (!axis || c.num_outputs() == 0) return;
   Dims dims = input.dims();
@@ -124,7 +123,7 @@ void SplitShape(ShapeContext& c) {
     if (dims[*axis] % c.num_outputs() != 0) return;
     dims[*axis] /= c.num_outputs();
   }
-  SetAll(c, Shape(std::move(dims)));
+  c.SetAll(Shape(std::move(dims)));
   MovePartialValues(c, 1);
 }
 
@@ -134,7 +133,7 @@ bool SplitKernel(KernelContext& c) {
 
 void SplitVShape(ShapeContext& c) {
   const Shape& input = c.shape(0);
-  if (!c.scalar(2)) return SetAll(c, Shape::OfRank(input.rank()));
+  if (!c.scalar(2)) return c.SetAll(Shape::OfRank(input.rank()));
   const std::optional<int> axis = NormalizeAxis(*c.scalar(2), input.rank());
   const PartialInts sizes = c.partial(1).value_or(PartialInts(c.num_outputs()));
   if (!axis || sizes.size() != c.num_outputs()) return;
@@ -162,21 +161,32 @@ bool SplitVKernel(KernelContext& c) {
   return c.input(1).rank() == 1 && EmitPieces(c, c.input(0), c.input(2).IntAt(0));
 }
 
-void ParallelConcatShape(ShapeContext& c) { c.Set(0, c.attr("shape").shape()); }
-
 }  // namespace
 
 void DefineJoiningOps(OpTable& ops) {
-  ops.Define({"Concat"}).Shape(ConcatShape<true>).Kernel(ConcatKernel<true>).Layout(layout::Concat);
+  ops.Define({"Concat"})
+      .Shape(ConcatShape<true>)
+      .Kernel(ConcatKernel<true>)
+      .Layout(layout::Concat)
+      .Traits({Trait::kConcats, Trait::kAxisComesFirst});
   ops.Define({"ConcatV2"})
       .Shape(ConcatShape<false>)
       .Kernel(ConcatKernel<false>)
-      .Layout(layout::Concat);
-  ops.Define({"ParallelConcat"}).Shape(ParallelConcatShape);
+      .Layout(layout::Concat)
+      .Traits({Trait::kConcats});
+  ops.Define({"ParallelConcat"}).Shape(DeclaredShape);
   ops.Define({"Pack"}).Shape(PackShape).Kernel(PackKernel).Layout(layout::Pack);
   ops.Define({"Unpack"}).Shape(UnpackShape).Kernel(UnpackKernel).Layout(layout::Unpack);
-  ops.Define({"Split"}).Shape(SplitShape).Kernel(SplitKernel).Layout(layout::Split);
-  ops.Define({"SplitV"}).Shape(SplitVShape).Kernel(SplitVKernel).Layout(layout::Split);
+  ops.Define({"Split"})
+      .Shape(SplitShape)
+      .Kernel(SplitKernel)
+      .Layout(layout::Split)
+      .Traits({Trait::kSplits, Trait::kAxisComesFirst});
+  ops.Define({"SplitV"})
+      .Shape(SplitVShape)
+      .Kernel(SplitVKernel)
+      .Layout(layout::Split)
+      .Traits({Trait::kSplits});
 }
 
 }  // namespace grapnel

@@ -12,6 +12,7 @@
 #include "ops/dims.h"
 #include "ops/numbers.h"
 #include "ops/op_info.h"
+#include "ops/parallel.h"
 
 namespace grapnel {
 namespace {
@@ -25,15 +26,17 @@ bool ScaleRows(const Tensor& weights, const Factors& rows, const Factors& column
   using Row = Eigen::Array<T, Eigen::Dynamic, 1>;
   const int64_t width = columns.size();
   const Row factors = Eigen::Map<const Eigen::ArrayXd>(columns.data(), width).cast<T>();
-  Row zeros = Row::Zero(width);  // Until a product is not finite.
-  for (int64_t r = 0; r < weights.size() / width; ++r) {
-    Eigen::Map<Row> row(result + r * width, width);
-    std::memcpy(row.data(), weights.stored_bytes().data() + r * width * sizeof(T),
-                width * sizeof(T));
-    row *= factors * static_cast<T>(rows[r % rows.size()]);
-    zeros += row * 0;
-  }
-  return zeros.sum() == 0;
+  return ParallelFor(weights.size() / width, width, [&](int64_t begin, int64_t end) {
+    Row zeros = Row::Zero(width);  // Until a product is not finite.
+    for (int64_t r = begin; r < end; ++r) {
+      Eigen::Map<Row> row(result + r * width, width);
+      std::memcpy(row.data(), weights.stored_bytes().data() + r * width * sizeof(T),
+                  width * sizeof(T));
+      row *= factors * static_cast<T>(rows[r % rows.size()]);
+      zeros += row * 0;
+    }
+    return zeros.sum() == 0;
+  });
 }
 
 // A half has little range to spare, so this also refuses weights that would all lose precision.
@@ -49,6 +52,17 @@ bool ScaleNarrowRows(const Tensor& weights, const Factors& rows, const Factors& 
     Store(value, weights.type(), result + i * SizeOf(weights.type()));
   }
   return weights.type() != DataType::kHalf || largest >= kLeastUsefulHalf;
+}
+
+// Scales that small go with data that is large enough to make up for them, and would leave nothing
+// of the weights. A dead channel among others has such a scale too, and does no harm.
+bool AllUnderflow(const Factors& rows, const Factors& columns, DataType type) {
+  const auto largest = [](const Factors& factors) {
+    return Eigen::Map<const Eigen::ArrayXd>(factors.data(), std::ssize(factors)).abs().maxCoeff();
+  };
+  const double least_useful = type == DataType::kDouble ? 0x1p-900 : 0x1p-80;
+  return largest(rows) > 0 && largest(columns) > 0 &&
+         largest(rows) * largest(columns) < least_useful;
 }
 
 // One value for each channel, from a constant that broadcasts along all other axes.
@@ -131,16 +145,9 @@ std::optional<ChannelAxis> AfterReshape(const Shape& from, const Shape& to, Chan
   return std::nullopt;
 }
 
-std::optional<Dims> IntsOf(const Tensor* value) { return value ? value->ToInts() : std::nullopt; }
-
 }  // namespace
 
 bool HasChannelsFirst(Node node) { return absl::StartsWith(node.attr("data_format").s(), "NC"); }
-
-bool IsFusableActivation(Node node) {
-  const absl::string_view op = node.op();
-  return op == "Relu" || op == "Relu6" || op == "Elu" || op == "LeakyRelu";
-}
 
 std::optional<LinearOp> LinearOp::Of(Node node) {
   using enum Order;
@@ -181,6 +188,7 @@ std::optional<Tensor> LinearOp::ScaledWeights(const Tensor& weights, const Facto
     for (size_t i = 0; i < columns.size(); ++i) columns[i] *= before[i / weights.dims().back()];
     rows = {1};
   }
+  if (AllUnderflow(rows, columns, weights.type())) return std::nullopt;
   const Tensor whole = weights.stored_count() < weights.size() ? weights.Dense() : weights;
   TensorBuffer result(weights.type(), weights.dims());
   const bool in_range = weights.type() == DataType::kFloat

@@ -67,7 +67,5 @@ std::optional<ChannelAxis> ChannelsAfterMove(Input input, ChannelAxis channels,
 
 // Whether the node's `data_format` puts the channels on axis 1.
 bool HasChannelsFirst(Node node);
-// Whether _FusedConv2D and _FusedMatMul can apply the op after their bias.
-bool IsFusableActivation(Node node);
 
 }  // namespace grapnel

@@ -5,8 +5,10 @@
 #include <cmath>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "ops/dims.h"
+#include "ops/element_blocks.h"
 #include "ops/elementwise.h"
 #include "ops/families.h"
 #include "ops/layout/rules.h"
@@ -65,9 +67,13 @@ void EqualityShape(ShapeContext& c) {
 template <bool kIfEqual>
 bool EqualityKernel(KernelContext& c) {
   if (c.input(0).type() != DataType::kString) return ApplyFormula(c, kIfEqual ? kEqual : kNotEqual);
-  return EmitElements(c, [&](const BroadcastWalk& walk, char* element) {
-    const bool equal = c.input(0).StringAt(walk.offset(0)) == c.input(1).StringAt(walk.offset(1));
-    *element = equal == kIfEqual ? 1 : 0;
+  return EmitBlocks(c, [&](ElementBlock& block) {
+    std::vector<absl::string_view> left;
+    for (const int64_t offset : block.Offsets(0)) left.push_back(c.input(0).StringAt(offset));
+    const absl::Span<const int64_t> right = block.Offsets(1);
+    for (int i = 0; i < block.size(); ++i) {
+      *block.element(i) = (left[i] == c.input(1).StringAt(right[i])) == kIfEqual ? 1 : 0;
+    }
     return true;
   });
 }
@@ -117,15 +123,24 @@ void DefineLogicOps(OpTable& ops) {
 
   DefineElementwise(ops, {"LogicalNot"}, CommonShape, Map<kNot>).Traits({Trait::kInvolution});
   DefineElementwise(ops, {"Invert"}, CommonShape, Map<kInvert>).Traits({Trait::kInvolution});
-  DefineElementwise(ops, {"LogicalAnd", "BitwiseAnd"}, BroadcastShape, Map<kAnd>);
-  DefineElementwise(ops, {"LogicalOr", "BitwiseOr"}, BroadcastShape, Map<kOr>);
-  DefineElementwise(ops, {"BitwiseXor"}, BroadcastShape, Map<kXor>);
-  DefineElementwise(ops, {"LeftShift"}, BroadcastShape, Map<kLeftShift>);
-  DefineElementwise(ops, {"RightShift"}, BroadcastShape, Map<kRightShift>);
+  DefineElementwise(ops, {"LogicalAnd"}, BroadcastShape, Map<kAnd>).Traits({Trait::kOneIsNeutral});
+  DefineElementwise(ops, {"BitwiseAnd"}, BroadcastShape, Map<kAnd>);
+  DefineElementwise(ops, {"LogicalOr", "BitwiseOr"}, BroadcastShape, Map<kOr>)
+      .Traits({Trait::kZeroIsNeutral});
+  DefineElementwise(ops, {"BitwiseXor"}, BroadcastShape, Map<kXor>).Traits({Trait::kZeroIsNeutral});
+  DefineElementwise(ops, {"LeftShift"}, BroadcastShape, Map<kLeftShift>)
+      .Traits({Trait::kZeroIsNeutral});
+  DefineElementwise(ops, {"RightShift"}, BroadcastShape, Map<kRightShift>)
+      .Traits({Trait::kZeroIsNeutral});
   DefineElementwise(ops, {"PopulationCount"}, CommonShape, Map<kPopulationCount>);
 
-  ops.Define({"Select"}).Shape(SelectShape).Kernel(SelectKernel<true>).Layout(layout::Select);
-  DefineElementwise(ops, {"SelectV2"}, BroadcastShape, SelectKernel<false>);
+  ops.Define({"Select"})
+      .Shape(SelectShape)
+      .Kernel(SelectKernel<true>)
+      .Layout(layout::Select)
+      .Traits({Trait::kSelects});
+  DefineElementwise(ops, {"SelectV2"}, BroadcastShape, SelectKernel<false>)
+      .Traits({Trait::kSelects});
 }
 
 }  // namespace grapnel

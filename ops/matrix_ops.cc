@@ -10,15 +10,13 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 
-#include <absl/strings/match.h>
-#include <absl/strings/str_split.h>
-
 #include "ops/accumulator.h"
 #include "ops/dims.h"
 #include "ops/families.h"
 #include "ops/kernel.h"
 #include "ops/numbers.h"
 #include "ops/shape_context.h"
+#include "ops/shape_patterns.h"
 
 namespace grapnel {
 namespace {
@@ -41,10 +39,7 @@ void SetProduct(ShapeContext& c, const Shape& batch) {
   c.Set(0, Shape(std::move(dims)));
 }
 
-Shape BatchOf(const Shape& matrices) {
-  if (matrices.rank() < 2) return {};
-  return Shape(Dims(matrices.dims().begin(), matrices.dims().end() - 2));
-}
+Shape BatchOf(const Shape& matrices) { return DropLastAxes(matrices, 2); }
 
 void MatMulShape(ShapeContext& c) {
   if (MayHaveRank(c.shape(0), 2) && MayHaveRank(c.shape(1), 2)) SetProduct(c, Shape::Scalar());
@@ -149,9 +144,7 @@ void EinsumShape(ShapeContext& c) {
   c.Set(0, Shape(std::move(dims)));
 }
 
-void DeterminantShape(ShapeContext& c) {
-  for (int port = 0; port < c.num_outputs(); ++port) c.Set(port, BatchOf(c.shape(0)));
-}
+void DeterminantShape(ShapeContext& c) { c.SetAll(BatchOf(c.shape(0))); }
 
 void SolveShape(ShapeContext& c) {
   const Shape batch = Broadcast(BatchOf(c.shape(0)), BatchOf(c.shape(1)));

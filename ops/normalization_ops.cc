@@ -5,6 +5,7 @@
 
 #include "ops/families.h"
 #include "ops/layout/rules.h"
+#include "ops/properties.h"
 #include "ops/shape_context.h"
 #include "ops/shape_patterns.h"
 #include "ops/window.h"
@@ -21,8 +22,8 @@ std::optional<int> ChannelAxis(Node node) {
 void BiasAddShape(ShapeContext& context) {
   const Shape& value = context.shape(0);
   const std::optional<int> axis = ChannelAxis(context.node());
-  // Before TensorFlow 1.13, NCHW meant the third axis from the end. Both agree on rank 4.
-  if (!axis || (*axis == 1 && value.rank() != 4)) return context.Set(0, value);
+  const bool is_unsure = axis == 1 && value.rank() != 4 && HasOldBias(context.node());
+  if (!axis || is_unsure) return context.Set(0, value);
   context.Set(0, ReplaceDim(value, *axis, EitherDim(value.dim(*axis), context.shape(1).dim(0))));
 }
 
@@ -58,8 +59,6 @@ void GlobalNormalizationGradShape(ShapeContext& context) {
   for (int port = 1; port <= 4; ++port) context.Set(port, AssumeRank(context.shape(1), 1));
 }
 
-void SameImage(ShapeContext& context) { context.Set(0, AssumeRank(context.shape(0), 4)); }
-
 void LrnGradShape(ShapeContext& context) {
   context.Set(0, AssumeRank(EitherShape(context.shape(0), context.shape(1)), 4));
 }
@@ -79,12 +78,15 @@ void DefineNormalizationOps(OpTable& ops) {
       .Shape(BatchNormGradShape)
       .Layout(layout::BatchNormGradient);
   ops.Define({"_FusedBatchNormEx"}).Shape(BatchNormShape);
-  ops.Define({"BatchNormWithGlobalNormalization"}).Shape(SameImage);
+  ops.Define({"BatchNormWithGlobalNormalization"}).Shape(LikeInputOfRank<0, 4>);
   ops.Define({"BatchNormWithGlobalNormalizationGrad"}).Shape(GlobalNormalizationGradShape);
 
-  ops.Define({"LRN"}).Shape(SameImage).Layout(layout::ChannelsLastOnly);
+  ops.Define({"LRN"}).Shape(LikeInputOfRank<0, 4>).Layout(layout::ChannelsLastOnly);
   ops.Define({"LRNGrad"}).Shape(LrnGradShape);
-  ops.Define({"Softmax", "LogSoftmax"}).Shape(SameAsInput).Layout(layout::LastAxisOnly);
+  ops.Define({"Softmax", "LogSoftmax"})
+      .Shape(SameAsInput)
+      .Layout(layout::LastAxisOnly)
+      .Traits({Trait::kIgnoresZeroSign});
 }
 
 }  // namespace grapnel

@@ -1,8 +1,10 @@
 #include "ops/numbers.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <type_traits>
 #include <utility>
 
 #include <Eigen/Core>
@@ -14,6 +16,20 @@ template <typename T>
 void Put(T value, char* element) {
   std::memcpy(element, &value, sizeof(T));
 }
+
+// Calls `visit` with a zero of the C++ type that stores a floating type. False for any other.
+template <typename Visitor>
+bool WithFloatingType(DataType type, Visitor visit) {
+  if (type == DataType::kFloat) visit(float{});
+  if (type == DataType::kDouble) visit(double{});
+  if (type == DataType::kHalf) visit(Eigen::half(0));
+  if (type == DataType::kBfloat16) visit(Eigen::bfloat16(0));
+  return IsFloating(type);
+}
+
+// A 16-bit value comes and goes by way of a float.
+template <typename T>
+using Via = std::conditional_t<std::is_same_v<T, double>, double, float>;
 
 }  // namespace
 
@@ -70,6 +86,30 @@ void Store(Complex value, DataType type, char* element) {
   if (part != type) Store(value.imag(), part, element + SizeOf(part));
 }
 
+template <>
+void LoadAll(const Tensor& tensor, absl::Span<const int64_t> indices, Real* values) {
+  const char* bytes = tensor.stored_bytes().data();
+  const int64_t last = tensor.stored_count() - 1;
+  const bool done = last >= 0 && WithFloatingType(tensor.type(), [&]<typename T>(T element) {
+                      for (const int64_t index : indices) {
+                        std::memcpy(static_cast<void*>(&element),
+                                    bytes + std::min(index, last) * sizeof(T), sizeof(T));
+                        *values++ = static_cast<Via<T>>(element);
+                      }
+                    });
+  for (size_t i = 0; !done && i < indices.size(); ++i) values[i] = Load<Real>(tensor, indices[i]);
+}
+
+template <>
+void StoreAll(absl::Span<const Real> values, DataType type, char* elements) {
+  const bool done = WithFloatingType(type, [&]<typename T>(T) {
+    for (size_t i = 0; i < values.size(); ++i)
+      Put(T(static_cast<Via<T>>(values[i])), elements + i * sizeof(T));
+  });
+  for (size_t i = 0; !done && i < values.size(); ++i)
+    Store(values[i], type, elements + i * SizeOf(type));
+}
+
 DataType PartType(DataType type) {
   if (type == DataType::kComplex64) return DataType::kFloat;
   return type == DataType::kComplex128 ? DataType::kDouble : type;
@@ -86,12 +126,6 @@ Real RoundTo(DataType type, Real value) {
     default:
       return value;
   }
-}
-
-bool IsDenormal(DataType type, Real value) {
-  const Real smallest = type == DataType::kDouble ? std::numeric_limits<double>::min()
-                                                  : std::numeric_limits<float>::min();
-  return std::abs(value) < smallest && value != 0 && type != DataType::kHalf;
 }
 
 bool InRange(DataType type, Integer value) {
@@ -120,6 +154,30 @@ void BroadcastWalk::Next() {
       each.offset += each.strides[axis] * (wraps ? 1 - dims_[axis] : 1);
     if (!wraps) return;
     position_[axis] = 0;
+  }
+}
+
+void BroadcastWalk::Seek(int64_t index) {
+  for (Operand& each : operands_) each.offset = 0;
+  for (int axis = static_cast<int>(dims_.size()) - 1; axis >= 0; --axis) {
+    position_[axis] = index % dims_[axis];
+    index /= dims_[axis];
+    for (Operand& each : operands_) each.offset += each.strides[axis] * position_[axis];
+  }
+}
+
+void BroadcastWalk::Take(int operand, absl::Span<int64_t> offsets) {
+  if (dims_.empty()) return std::fill(offsets.begin(), offsets.end(), 0);
+  const int64_t stride = operands_[operand].strides.back();
+  while (!offsets.empty()) {
+    // As far as the last axis goes.
+    const int64_t run = std::min<int64_t>(offsets.size(), dims_.back() - position_.back());
+    const int64_t first = offset(operand);
+    for (int64_t i = 0; i < run; ++i) offsets[i] = first + i * stride;
+    offsets.remove_prefix(run);
+    position_.back() += run - 1;
+    for (Operand& each : operands_) each.offset += each.strides.back() * (run - 1);
+    Next();
   }
 }
 

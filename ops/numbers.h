@@ -4,8 +4,10 @@
 // element type. For a sum, product, quotient or root of floats that gives the very bits that the
 // narrow operation would.
 
+#include <cmath>
 #include <complex>
 #include <cstdint>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -43,21 +45,45 @@ void Store(Integer value, DataType type, char* element);
 void Store(Real value, DataType type, char* element);
 void Store(Complex value, DataType type, char* element);
 
+// The same for many elements, with one look at the type.
+template <typename N>
+void LoadAll(const Tensor& tensor, absl::Span<const int64_t> indices, N* values) {
+  for (const int64_t index : indices) *values++ = Load<N>(tensor, index);
+}
+template <>
+void LoadAll(const Tensor& tensor, absl::Span<const int64_t> indices, Real* values);
+template <typename N>
+void StoreAll(absl::Span<const N> values, DataType type, char* elements) {
+  const int width = SizeOf(type);
+  for (const N& value : values) Store(value, type, std::exchange(elements, elements + width));
+}
+template <>
+void StoreAll(absl::Span<const Real> values, DataType type, char* elements);
+
 template <typename N>
 Tensor TensorOf(DataType type, const Dims& dims, const std::vector<N>& values) {
   TensorBuffer buffer(type, dims);
-  const int width = SizeOf(type);
-  for (size_t i = 0; i < values.size(); ++i) Store(values[i], type, buffer.bytes() + i * width);
+  StoreAll<N>(values, type, buffer.bytes());
   return std::move(buffer).Finish();
 }
 
+// Whether the type has a wide one. The others, such as the quantized types and the floats of 8
+// bits, lack most of TensorFlow's kernels too.
+inline bool IsOrdinaryNumber(DataType type) {
+  return IsFloating(type) || IsComplex(type) || IsInteger(type) || type == DataType::kBool;
+}
+inline bool IsRounded(DataType type) { return IsFloating(type) || IsComplex(type); }
 // The type of a complex number's parts; any other type itself.
 DataType PartType(DataType type);
 // The nearest value of a floating type.
 Real RoundTo(DataType type, Real value);
 // Whether TensorFlow's kernels may take the value for zero. They compute halves as floats, where
 // none is denormal.
-bool IsDenormal(DataType type, Real value);
+inline bool IsDenormal(DataType type, Real value) {
+  const Real smallest = type == DataType::kDouble ? std::numeric_limits<double>::min()
+                                                  : std::numeric_limits<float>::min();
+  return std::abs(value) < smallest && value != 0 && type != DataType::kHalf;
+}
 bool InRange(DataType type, Integer value);
 
 // The product of integers is right in its low 64 bits.
@@ -74,6 +100,10 @@ class BroadcastWalk {
 
   int64_t offset(int operand) const { return operands_[operand].offset; }
   void Next();
+  // Goes to the element with this index in the shape.
+  void Seek(int64_t index);
+  // Writes the operand's offsets for the next elements, and goes past them.
+  void Take(int operand, absl::Span<int64_t> offsets);
 
  private:
   struct Operand {

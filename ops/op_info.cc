@@ -9,19 +9,19 @@ namespace {
 
 // A resource handle is only passed on by these, and by control flow.
 bool UsesState(Node node) {
-  const bool passes_on =
-      node.role() != Role::kPlain || Is(node, Trait::kForwardsInput) || node.op() == "IdentityN";
-  for (int i = 0; i < node.num_inputs() && !passes_on; ++i) {
-    const DataType type = node.expected_input_type(i);
-    if (IsRef(type) || type == DataType::kResource) return true;
-  }
-  return false;
+  return node.takes_handle() && node.role() == Role::kPlain && !Is(node, Trait::kForwardsInput) &&
+         !Is(node, Trait::kForwardsEach);
+}
+
+// An op without outputs is there for something else, stateful or not: TPUReplicateMetadata.
+bool IsOnlyAnEffect(Node node) {
+  return node.signature()->outputs.empty() && node.op() != "NoOp" && !Is(node, Trait::kAlwaysLive);
 }
 
 bool MayTouchState(Node node) {
   return node.signature() == nullptr || node.op_type().registered_index < 0 ||
-         node.signature()->is_stateful || Is(node, Trait::kHiddenEffects) || UsesState(node) ||
-         !FunctionsUsedBy(node).empty();
+         IsOnlyAnEffect(node) || node.signature()->is_stateful || Is(node, Trait::kHiddenEffects) ||
+         UsesState(node) || !FunctionsUsedBy(node).empty();
 }
 
 }  // namespace
@@ -75,7 +75,7 @@ const OpInfo& InfoOf(Node node) {
 
 bool IsPure(Node node) {
   if (node.role() != Role::kPlain || MayTouchState(node) || Is(node, Trait::kInput)) return false;
-  if (node.op() == "ControlTrigger") return false;
+  if (Is(node, Trait::kAlwaysLive)) return false;
   return absl::c_none_of(node.signature()->outputs, [](auto& arg) { return arg.is_ref; }) &&
          absl::c_none_of(node.inputs(), [](Output input) { return IsRef(input.type()); });
 }

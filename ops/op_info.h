@@ -16,33 +16,62 @@ class ShapeContext;
 
 // What passes may ask about an op, instead of holding lists of names.
 enum class Trait : uint8_t {
-  kHiddenEffects,   // Has effects that its signature does not show: old queues, Print,
-                    // CheckNumerics.
+  // State and control.
+  kHiddenEffects,   // Has effects that its signature does not show: old queues, Print.
   kReadsState,      // Is stateful, and yet only reads: it can go if nothing uses its result.
   kRandom,          // Fills its output in memory order.
   kInput,           // A placeholder: no two are the same tensor.
   kVariable,        // Makes a reference or a handle to a variable.
-  kForwardsInput,   // Output 0 is input 0: Identity, StopGradient, Snapshot.
-  kReshapes,        // Output 0 holds the elements of input 0 in their order: Reshape, Squeeze.
-  kElementwise,     // Each output element depends on the same element of the broadcast inputs.
-  kReadsShapeOnly,  // Shape, ShapeN, Size, Rank.
-  kReduction,       // Input 1 names the axes, and `keep_dims` keeps them.
-  kConvolution,     // Forward or gradient.
-  kBatchNorm,       // The forward fused ones.
+  kOverwrites,      // Writes into the buffer of input 0.
   kCall,            // Runs the function `f` once on its inputs.
   kIf,              // `then_branch`, `else_branch`.
   kCase,            // `branches`.
   kWhile,           // `cond`, `body`.
+  kDifferentiates,  // Runs the gradient of `f`, which TensorFlow derives from its body.
+  kAlwaysLive,      // Waits for its inputs, and runs also if they are dead.
+  kReceives,        // Brings a tensor, live or dead, from another graph.
   kDebug,           // Assert, CheckNumerics, Print and their like.
   kSummary,         // Makes, merges or writes a summary.
-  kInexactKernel,   // The constant kernel may round differently from TensorFlow's.
-  kDiscontinuous,   // Gives floats that can jump with the last bit of an input: Floor, Sign.
-  kInvolution,      // f(f(x)) is exactly x.
-  kIdempotent,      // f(f(x)) is exactly f(x).
-  kAdds,            // Add, AddV2.
-  kDivides,         // Div, RealDiv.
+
+  // Data movement.
+  kForwardsInput,   // Output 0 is input 0: Identity, StopGradient, Snapshot.
+  kCopiesInput,     // And it has a buffer of its own.
+  kStopsGradient,   // And no gradient flows back through it.
+  kForwardsEach,    // Each output is the input in its place.
+  kReshapes,        // Output 0 holds the elements of input 0 in their order: Reshape, Squeeze.
+  kRepeats,         // Output 0 holds copies of input 0: Tile, BroadcastTo.
+  kReadsShapeOnly,  // Shape, ShapeN, Size, Rank.
   kPads,            // Input 1 holds the sizes before and after each axis.
-  kMatMul,          // Multiplies two matrices, or two batches of them.
+  kSlices,          // Slice, StridedSlice.
+  kGathers,         // Input 1 indexes an axis of input 0: the first, or the one that input 2 names.
+  kConcats,         // Joins its inputs along an axis, which its last input names.
+  kSplits,          // Cuts a tensor along an axis, which its last input names.
+  kAxisComesFirst,  // Of those two kinds, one whose first input names the axis instead.
+  kSelects,         // Input 0 chooses between inputs 1 and 2.
+
+  // Computation.
+  kElementwise,        // Each output element depends on the same element of the broadcast inputs.
+  kReduction,          // Input 1 names the axes, and `keep_dims` keeps them.
+  kConvolution,        // Forward or gradient.
+  kBatchNorm,          // The forward fused ones.
+  kMatMul,             // Multiplies two matrices, or two batches of them.
+  kAdds,               // Add, AddV2.
+  kDivides,            // Div, RealDiv.
+  kInverts,            // Reciprocal, Inv.
+  kFusableActivation,  // _FusedConv2D and _FusedMatMul can apply it after their bias.
+
+  // Algebra.
+  kInvolution,       // f(f(x)) is exactly x.
+  kIdempotent,       // f(f(x)) is exactly f(x).
+  kZeroIsNeutral,    // f(x, 0) is x, and so is f(0, x) if the op commutes.
+  kOneIsNeutral,     // The same for 1.
+  kWholeQuotient,    // Divides and rounds, so 1 is neutral only for integers.
+  kChecksIntegers,   // Fails on some integers in input 1, such as a divisor of zero.
+  kSeesZeroSign,     // Makes different numbers of -0 and +0.
+  kSeesDivisorSign,  // Does so in input 1.
+  kIgnoresZeroSign,  // Makes the very same of both.
+  kInexactKernel,    // The constant kernel may round differently from TensorFlow's.
+  kDiscontinuous,    // Gives floats that can jump with the last bit of an input: Floor, Sign.
 };
 
 // Sets what is known of the outputs. It is called only on a node with the number of inputs that

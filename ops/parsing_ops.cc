@@ -99,7 +99,7 @@ void DefineParsingOps(OpTable& ops) {
   ops.Define({"DecodeCSV"}).Shape(ColumnsShape);
   ops.Define({"DecodePaddedRaw", "DecodeRaw"}).Shape(DecodeRawShape);
   ops.Define({"DecodeCompressed", "DecodeJSONExample"}).Shape(SameAsInput);
-  ops.Define({"SerializeTensor"}).Shape(ScalarOutputs);
+  ops.Define({"SerializeTensor"}).Shape(ScalarOutputs).Traits({Trait::kSeesZeroSign});
 }
 
 }  // namespace grapnel

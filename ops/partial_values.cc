@@ -33,7 +33,7 @@ std::optional<std::vector<PartialInts>> PartlyKnownInputs(const ShapeContext& co
   if (!some_known || !some_unknown) return std::nullopt;
   std::vector<PartialInts> inputs;
   for (int i = first; i < first + count; ++i) {
-    std::optional<PartialInts> elements = context.partial(i);
+    std::optional<PartialInts> elements = PartialElementsOf(context.input(i));
     if (!elements) return std::nullopt;
     inputs.push_back(*std::move(elements));
   }
@@ -83,6 +83,7 @@ void MapPartialValues(ShapeContext& context) {
   const auto outputs = inputs ? EvaluateWith(context, 0, *inputs, 1) : std::nullopt;
   if (!outputs) return;
   const Tensor& result = outputs->front();
+  if (result.rank() > 1) return;
   PartialInts elements(result.size());
   for (int i = 0; i < elements.size(); ++i) {
     const auto is_known = [i](const PartialInts& input) { return input[input.size() > 1 ? i : 0]; };

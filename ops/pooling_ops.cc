@@ -51,37 +51,27 @@ void QuantizedPoolShape(ShapeContext& context) {
   PoolShape<4>(context);
 }
 
-template <int kInput, int kRank>
-void LikeImage(ShapeContext& context) {
-  context.Set(0, AssumeRank(context.shape(kInput), kRank));
-}
-
-template <int kRank>
-void AvgPoolGradShape(ShapeContext& context) {
-  context.Set(0, AssumeRank(context.ShapeFrom(0), kRank));
-}
-
 }  // namespace
 
 void DefinePoolingOps(OpTable& ops) {
   ops.Define({"AvgPool", "MaxPool"}).Shape(PoolShape<4>).Layout(layout::Pooling);
   ops.Define({"AvgPool3D", "MaxPool3D"}).Shape(PoolShape<5>).Layout(layout::Pooling);
   ops.Define({"MaxPoolV2"}).Shape(PoolV2Shape).Layout(layout::Pooling);
-  ops.Define({"AvgPoolGrad"}).Shape(AvgPoolGradShape<4>).Layout(layout::AveragePoolingGradient);
-  ops.Define({"AvgPool3DGrad"}).Shape(AvgPoolGradShape<5>).Layout(layout::AveragePoolingGradient);
-  ops.Define({"MaxPoolGrad"}).Shape(LikeImage<0, 4>).Layout(layout::Pooling);
-  ops.Define({"MaxPoolGradV2"}).Shape(LikeImage<0, 4>).Layout(layout::Pooling);
-  ops.Define({"MaxPool3DGrad"}).Shape(LikeImage<0, 5>).Layout(layout::Pooling);
-  ops.Define({"MaxPoolGradGrad"}).Shape(LikeImage<1, 4>).Layout(layout::Pooling);
-  ops.Define({"MaxPoolGradGradV2"}).Shape(LikeImage<1, 4>).Layout(layout::Pooling);
-  ops.Define({"MaxPool3DGradGrad"}).Shape(LikeImage<1, 5>).Layout(layout::Pooling);
+  ops.Define({"AvgPoolGrad"}).Shape(SpelledByOfRank<0, 4>).Layout(layout::AveragePoolingGradient);
+  ops.Define({"AvgPool3DGrad"}).Shape(SpelledByOfRank<0, 5>).Layout(layout::AveragePoolingGradient);
+  ops.Define({"MaxPoolGrad"}).Shape(LikeInputOfRank<0, 4>).Layout(layout::Pooling);
+  ops.Define({"MaxPoolGradV2"}).Shape(LikeInputOfRank<0, 4>).Layout(layout::Pooling);
+  ops.Define({"MaxPool3DGrad"}).Shape(LikeInputOfRank<0, 5>).Layout(layout::Pooling);
+  ops.Define({"MaxPoolGradGrad"}).Shape(LikeInputOfRank<1, 4>).Layout(layout::Pooling);
+  ops.Define({"MaxPoolGradGradV2"}).Shape(LikeInputOfRank<1, 4>).Layout(layout::Pooling);
+  ops.Define({"MaxPool3DGradGrad"}).Shape(LikeInputOfRank<1, 5>).Layout(layout::Pooling);
 
   // These have no `data_format`.
   ops.Define({"MaxPoolWithArgmax"}).Shape(PoolWithArgmaxShape);
-  ops.Define({"MaxPoolGradWithArgmax", "FractionalMaxPoolGrad"}).Shape(LikeImage<0, 4>);
-  ops.Define({"MaxPoolGradGradWithArgmax"}).Shape(LikeImage<2, 4>);
+  ops.Define({"MaxPoolGradWithArgmax", "FractionalMaxPoolGrad"}).Shape(LikeInputOfRank<0, 4>);
+  ops.Define({"MaxPoolGradGradWithArgmax"}).Shape(LikeInputOfRank<2, 4>);
   ops.Define({"QuantizedAvgPool", "QuantizedMaxPool"}).Shape(QuantizedPoolShape);
-  ops.Define({"FractionalAvgPoolGrad"}).Shape(AvgPoolGradShape<4>);
+  ops.Define({"FractionalAvgPoolGrad"}).Shape(SpelledByOfRank<0, 4>);
   // They draw their windows at random, although their signatures are not stateful.
   ops.Define({"FractionalAvgPool", "FractionalMaxPool"})
       .Traits({Trait::kHiddenEffects, Trait::kRandom})

@@ -7,8 +7,11 @@
 #include <vector>
 
 #include <absl/algorithm/container.h>
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
+#include "graph_view/model.h"
+#include "ops/elementwise.h"
 #include "ops/op_info.h"
 
 namespace grapnel {
@@ -34,28 +37,20 @@ bool SurelyBroadcast(const Shape& a, const Shape& b) {
 bool ElementwiseCannotFail(Node node, FactsOf facts) {
   if (node.num_inputs() == 0 || node.num_inputs() > 2) return false;
   const DataType type = node.input(0).type();
-  if (!IsFloating(type) && !IsInteger(type) && !IsComplex(type) && type != DataType::kBool) {
-    return false;
-  }
+  if (!IsOrdinaryNumber(type)) return false;
   if (node.num_inputs() == 1) return true;
-  // Integer divisions and powers check their second operand.
-  if (IsInteger(type) && (absl::StrContains(node.op(), "Div") ||
-                          absl::StrContains(node.op(), "Mod") || node.op() == "Pow")) {
-    return false;
-  }
+  if (IsInteger(type) && Is(node, Trait::kChecksIntegers)) return false;
   const Shape& a = facts(node.input(0)).shape;
   const Shape& b = facts(node.input(1)).shape;
   if (node.input(0) == node.input(1) || (a.is_full() && a == b)) return true;
-  // Not all of them broadcast.
-  return IsOneOf(node.op(), {"Add", "AddV2", "Sub", "Mul", "Div", "RealDiv", "Maximum", "Minimum",
-                             "Pow", "SquaredDifference", "Less", "LessEqual", "Greater",
-                             "GreaterEqual", "Equal", "NotEqual", "LogicalAnd", "LogicalOr"}) &&
-         SurelyBroadcast(a, b);
+  const bool broadcasts =
+      InfoOf(node).shape == BroadcastShape || node.attr("incompatible_shape_error").has_value();
+  return broadcasts && SurelyBroadcast(a, b);
 }
 
 // Whether the constant names distinct axes of a tensor of this rank.
 bool AreAxes(const Facts& axes, int rank, bool may_be_negative) {
-  const std::optional<Dims> values = axes.value ? axes.value->ToInts() : std::nullopt;
+  const std::optional<Dims> values = axes.ints();
   if (!values || rank < 0 || axes.shape.rank() > 1) return false;
   std::vector<bool> seen(rank);
   for (int64_t axis : *values) {
@@ -87,16 +82,20 @@ bool IsExactlyCommutative(Node node) {
 
 bool RepeatsOneInput(Node node) {
   return node.num_inputs() > 1 && node.input(0) == node.input(1) &&
-         IsOneOf(node.op(), {"Add", "AddV2", "AddN", "Pack"}) &&
+         (Is(node, Trait::kAdds) || IsOneOf(node.op(), {"AddN", "Pack"})) &&
          absl::c_all_of(node.inputs(), [&](Output input) { return input == node.input(0); });
 }
 
-bool CopiesInput(Node node) { return node.op() == "Snapshot"; }
+bool IsPinnedToCpu(Node node) {
+  return !node.device().empty() && absl::StrContains(absl::AsciiStrToLower(node.device()), "cpu:");
+}
 
-bool MayBeOverwritten(Output tensor) {
-  return absl::c_any_of(tensor.readers(), [](Input reader) {
-    return reader.index == 0 && absl::StartsWith(reader.node.op(), "Inplace");
-  });
+bool IsDatasetOp(Node node) { return absl::StrContains(node.op(), "Dataset"); }
+
+bool PassesBufferOn(Node node) {
+  return node.role() != Role::kPlain || Is(node, Trait::kReshapes) ||
+         Is(node, Trait::kForwardsEach) ||
+         (Is(node, Trait::kForwardsInput) && !Is(node, Trait::kCopiesInput));
 }
 
 bool IsMarkedToStay(Node node) {
@@ -107,10 +106,13 @@ bool IsMarkedToStay(Node node) {
   });
 }
 
+bool HasCustomGradient(Node node) {
+  return (Is(node, Trait::kForwardsInput) || Is(node, Trait::kForwardsEach)) &&
+         node.attrs().Find("_gradient_op_type") != nullptr;
+}
+
 bool OverridesGradient(Node node) {
-  return node.op() == "StopGradient" || node.op() == "PreventGradient" ||
-         ((node.op() == "Identity" || node.op() == "IdentityN") &&
-          node.attrs().Find("_gradient_op_type") != nullptr);
+  return Is(node, Trait::kStopsGradient) || HasCustomGradient(node);
 }
 
 bool KeepsOwnState(Node node) {
@@ -124,6 +126,15 @@ bool KeepsOwnState(Node node) {
 bool NamesItsResource(Node node) {
   return (Is(node, Trait::kVariable) || node.attr("use_node_name_sharing").b()) &&
          node.attr("shared_name").s().empty();
+}
+
+bool HasOldBias(Node node) {
+  constexpr int kBiasOnAxisOneProducer = 38;
+  return node.graph().model().header().producer < kBiasOnAxisOneProducer;
+}
+
+bool IsEmptyOnImport(Output tensor) {
+  return tensor.port >= 3 && absl::StartsWith(tensor.node.op(), "FusedBatchNormGrad");
 }
 
 bool CannotFail(Node node, FactsOf facts) {

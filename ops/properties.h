@@ -17,14 +17,18 @@ bool IsExactlyCommutative(Node node);
 // that with a new constant, which it ties to port 0 of a Switch even if the node reads port 1.
 bool RepeatsOneInput(Node node);
 
-// Whether a node that forwards its input gives it a buffer of its own.
-bool CopiesInput(Node node);
-// Whether a reader writes into the tensor's buffer, so that no other tensor may share it.
-bool MayBeOverwritten(Output tensor);
+// Whether the node's `device` names a CPU.
+bool IsPinnedToCpu(Node node);
+// Whether it is one of tf.data's ops, registered or not. They run their functions on a CPU.
+bool IsDatasetOp(Node node);
+// Whether the node's outputs may share the buffers of its inputs.
+bool PassesBufferOn(Node node);
 
 // Whether an attribute gives the node a meaning for a compiler, such as the edge of a cluster.
 bool IsMarkedToStay(Node node);
 
+// Whether the node passes on its inputs, and names a function for their gradients.
+bool HasCustomGradient(Node node);
 // Whether the node passes on its inputs, but not their gradients.
 bool OverridesGradient(Node node);
 
@@ -33,6 +37,14 @@ bool OverridesGradient(Node node);
 bool KeepsOwnState(Node node);
 // Whether the node's name is also the name of its resource.
 bool NamesItsResource(Node node);
+
+// Whether the output is a filler whose shape differs from kernel to kernel, so that inference
+// leaves it open. An import takes it to be empty, where TensorFlow 1 wrote the number of channels.
+bool IsEmptyOnImport(Output tensor);
+
+// Whether the node is from before TensorFlow 1.13, when an NCHW bias ran along the third axis from
+// the back whatever the rank.
+bool HasOldBias(Node node);
 
 // Whether a pure node succeeds on all inputs that have these facts, with a result of modest size.
 bool CannotFail(Node node, absl::FunctionRef<const Facts&(Output)> facts);

@@ -23,7 +23,7 @@ void CudnnRnnShape(ShapeContext& context) {
 void LstmCellShape(ShapeContext& context) {
   const Shape gate{EitherDim(context.shape(0).dim(0), context.shape(1).dim(0)),
                    context.shape(1).dim(1)};
-  for (int port = 0; port < context.num_outputs(); ++port) context.Set(port, gate);
+  context.SetAll(gate);
 }
 
 void LstmCellGradShape(ShapeContext& context) {
@@ -36,7 +36,7 @@ void LstmCellGradShape(ShapeContext& context) {
 void BlockLstmShape(ShapeContext& context) {
   const int64_t cells = EitherDim(context.shape(2).dim(1), DimQuotient(context.shape(8).dim(0), 4));
   const Shape gate = ReplaceDim(AssumeRank(context.shape(1), 3), 2, cells);
-  for (int port = 0; port < context.num_outputs(); ++port) context.Set(port, gate);
+  context.SetAll(gate);
 }
 
 void GruCellGradShape(ShapeContext& context) {

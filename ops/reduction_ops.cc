@@ -14,32 +14,10 @@
 #include "ops/layout/rules.h"
 #include "ops/numbers.h"
 #include "ops/shape_context.h"
+#include "ops/shape_patterns.h"
 
 namespace grapnel {
 namespace {
-
-void ReductionShape(ShapeContext& c) {
-  const Shape& input = c.shape(0);
-  const bool keep_dims = c.attr("keep_dims").b();
-  if (!input.has_rank()) return;
-  const std::optional<Dims> axes = c.ints(1);
-  if (!axes) {
-    if (keep_dims || input.rank() == 0) return c.Set(0, Shape::OfRank(input.rank()));
-    if (c.shape(1).num_elements() == 1) c.Set(0, Shape::OfRank(input.rank() - 1));
-    return;
-  }
-  std::vector<bool> reduced(input.rank());
-  for (const int64_t each : *axes) {
-    const std::optional<int> axis = NormalizeAxis(each, input.rank());
-    if (!axis) return;
-    reduced[*axis] = true;
-  }
-  Dims dims;
-  for (int axis = 0; axis < input.rank(); ++axis) {
-    if (!reduced[axis] || keep_dims) dims.push_back(reduced[axis] ? 1 : input.dim(axis));
-  }
-  c.Set(0, Shape(std::move(dims)));
-}
 
 enum class Fold : uint8_t { kSum, kMean, kProduct, kMax, kMin, kAll, kAny };
 
@@ -223,11 +201,13 @@ void DefineReductionOps(OpTable& ops) {
   ops.Define({"ArgMax"})
       .Shape(ArgReductionShape)
       .Kernel(ReductionKernel<Fold::kMax, true>)
-      .Layout(layout::Reduction);
+      .Layout(layout::Reduction)
+      .Traits({kIgnoresZeroSign});
   ops.Define({"ArgMin"})
       .Shape(ArgReductionShape)
       .Kernel(ReductionKernel<Fold::kMin, true>)
-      .Layout(layout::Reduction);
+      .Layout(layout::Reduction)
+      .Traits({kIgnoresZeroSign});
   ops.Define({"Cumsum"})
       .Traits({kInexactKernel})
       .Shape(SameAsInput)

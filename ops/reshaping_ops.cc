@@ -83,7 +83,7 @@ Shape ReshapedShape(Node, const Shape& input, const Facts& target) {
 
 Shape ExpandedShape(Node, const Shape& input, const Facts& axis) {
   if (!input.has_rank()) return {};
-  const std::optional<Dims> axes = axis.value ? axis.value->ToInts() : std::nullopt;
+  const std::optional<Dims> axes = axis.ints();
   if (!axes) return Shape::OfRank(input.rank() + 1);
   const std::optional<int> at =
       axes->size() == 1 ? NormalizeAxis(axes->front(), input.rank() + 1) : std::nullopt;
@@ -199,7 +199,7 @@ void DefineReshapingOps(OpTable& ops) {
       .Layout(layout::Squeeze);
   ops.Define({"Transpose"}).Shape(TransposeShape).Kernel(TransposeKernel).Layout(layout::Transpose);
   ops.Define({"ConjugateTranspose"}).Shape(TransposeShape);
-  ops.Define({"Bitcast"}).Shape(BitcastShape).Kernel(BitcastKernel);
+  ops.Define({"Bitcast"}).Shape(BitcastShape).Kernel(BitcastKernel).Traits({Trait::kSeesZeroSign});
 }
 
 }  // namespace grapnel

@@ -3,10 +3,22 @@
 #include <algorithm>
 #include <utility>
 
+#include "ops/dims.h"
+
 namespace grapnel {
+namespace {
+
+// Enough for paddings and crops, which have a row for each axis.
+constexpr int kMaxPartialRank = 2;
+
+}  // namespace
 
 std::optional<PartialInts> PartialIntsOf(const Facts& facts) {
-  if (facts.shape.rank() != 0 && facts.shape.rank() != 1) return std::nullopt;
+  return facts.shape.rank() <= 1 ? PartialElementsOf(facts) : std::nullopt;
+}
+
+std::optional<PartialInts> PartialElementsOf(const Facts& facts) {
+  if (!facts.shape.has_rank() || facts.shape.rank() > kMaxPartialRank) return std::nullopt;
   if (facts.partial) return *facts.partial;
   if (facts.value) {
     const std::optional<Dims> ints = facts.value->ToInts();
@@ -17,9 +29,7 @@ std::optional<PartialInts> PartialIntsOf(const Facts& facts) {
   return PartialInts(*count);
 }
 
-std::optional<Dims> ShapeContext::ints(int index) const {
-  return input(index).value ? input(index).value->ToInts() : std::nullopt;
-}
+std::optional<Dims> ShapeContext::ints(int index) const { return input(index).ints(); }
 
 std::optional<int64_t> ShapeContext::scalar(int index) const {
   const std::optional<Dims> elements = ints(index);
@@ -28,6 +38,18 @@ std::optional<int64_t> ShapeContext::scalar(int index) const {
 
 std::optional<PartialInts> ShapeContext::partial(int index) const {
   return PartialIntsOf(input(index));
+}
+
+int64_t ShapeContext::Margin(int index, int row) const {
+  const Facts& margins = input(index);
+  if (margins.shape.rank() != 2 || margins.shape.dim(1) != 2 || row >= margins.shape.dim(0))
+    return kUnknownDim;
+  const auto at = [&](int64_t i) {
+    if (margins.value)
+      return IsInteger(margins.value->type()) ? margins.value->IntAt(i) : kUnknownDim;
+    return margins.partial ? (*margins.partial)[i].value_or(kUnknownDim) : kUnknownDim;
+  };
+  return SumOfDims(at(int64_t{2} * row), at(int64_t{2} * row + 1));
 }
 
 Shape ShapeContext::ShapeFrom(int index) const {
@@ -46,9 +68,13 @@ void ShapeContext::Set(int port, Facts facts) {
   if (port < num_outputs()) outputs_[port] = std::move(facts);
 }
 
+void ShapeContext::SetAll(const Shape& shape) {
+  for (Facts& output : outputs_) output = {shape};
+}
+
 void ShapeContext::SetInts(int port, Shape shape, PartialInts elements) {
   const DataType type = node_.output_type(port);
-  if ((type != DataType::kInt32 && type != DataType::kInt64) || shape.rank() > 1 ||
+  if ((type != DataType::kInt32 && type != DataType::kInt64) || shape.rank() > kMaxPartialRank ||
       shape.num_elements() != static_cast<int64_t>(elements.size())) {
     return Set(port, std::move(shape));
   }
@@ -68,9 +94,7 @@ void SameAsInput(ShapeContext& context) { context.Set(0, context.shape(0)); }
 
 void ForwardsInput(ShapeContext& context) { context.Set(0, context.input(0)); }
 
-void ScalarOutputs(ShapeContext& context) {
-  for (int port = 0; port < context.num_outputs(); ++port) context.Set(port, Shape::Scalar());
-}
+void ScalarOutputs(ShapeContext& context) { context.SetAll(Shape::Scalar()); }
 
 Shape Broadcast(const Shape& a, const Shape& b) {
   if (!a.has_rank() || !b.has_rank()) return {};

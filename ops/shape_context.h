@@ -29,12 +29,15 @@ class ShapeContext {
   std::optional<int64_t> scalar(int index) const;
   // The elements of an integer scalar or vector, if at least their number is known.
   std::optional<PartialInts> partial(int index) const;
+  // What a row of paddings or crops adds up to, which may be unknown.
+  int64_t Margin(int index, int row) const;
   // The shape that an input such as Fill's `dims` spells.
   Shape ShapeFrom(int index) const;
 
   void Set(int port, Shape shape);
   void Set(int port, Facts facts);
-  // An integer scalar or vector of the output's type. It becomes a value if all elements are known.
+  void SetAll(const Shape& shape);
+  // A small integer tensor of the output's type. It becomes a value if all elements are known.
   void SetInts(int port, Shape shape, PartialInts elements);
 
  private:
@@ -45,6 +48,8 @@ class ShapeContext {
 
 // The elements of an integer scalar or vector, if at least their number is known.
 std::optional<PartialInts> PartialIntsOf(const Facts& facts);
+// The same, or those of a matrix row by row.
+std::optional<PartialInts> PartialElementsOf(const Facts& facts);
 
 // Shape functions that many families use.
 void SameAsInput(ShapeContext& context);    // Output 0 has the shape of input 0.

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <utility>
+#include <vector>
 
 namespace grapnel {
 
@@ -48,6 +49,29 @@ Facts HandleTo(std::vector<Shape> held, Shape shape) {
 
 Shape HeldShape(const Facts& handle, int index) {
   return handle.held && index < handle.held->size() ? (*handle.held)[index] : Shape();
+}
+
+void ReductionShape(ShapeContext& c) {
+  const Shape& input = c.shape(0);
+  const bool keep_dims = c.attr("keep_dims").b();
+  if (!input.has_rank()) return;
+  const std::optional<Dims> axes = c.ints(1);
+  if (!axes) {
+    if (keep_dims || input.rank() == 0) return c.Set(0, Shape::OfRank(input.rank()));
+    if (c.shape(1).num_elements() == 1) c.Set(0, Shape::OfRank(input.rank() - 1));
+    return;
+  }
+  std::vector<bool> reduced(input.rank());
+  for (const int64_t each : *axes) {
+    const std::optional<int> axis = NormalizeAxis(each, input.rank());
+    if (!axis) return;
+    reduced[*axis] = true;
+  }
+  Dims dims;
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    if (!reduced[axis] || keep_dims) dims.push_back(reduced[axis] ? 1 : input.dim(axis));
+  }
+  c.Set(0, Shape(std::move(dims)));
 }
 
 }  // namespace grapnel

@@ -58,6 +58,19 @@ void OutputSpelledBy(ShapeContext& context) {
   context.Set(0, context.ShapeFrom(kInput));
 }
 
+// Output 0 must have this rank, and has the shape of an input or the one that it spells.
+template <int kInput, int kRank>
+void LikeInputOfRank(ShapeContext& context) {
+  context.Set(0, AssumeRank(context.shape(kInput), kRank));
+}
+template <int kInput, int kRank>
+void SpelledByOfRank(ShapeContext& context) {
+  context.Set(0, AssumeRank(context.ShapeFrom(kInput), kRank));
+}
+
+// Input 1 names the axes that go, or with `keep_dims` get size one.
+void ReductionShape(ShapeContext& context);
+
 // Output 0 has the shape in the attribute `shape`.
 inline void DeclaredShape(ShapeContext& context) { context.Set(0, context.attr("shape").shape()); }
 

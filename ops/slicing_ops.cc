@@ -12,6 +12,7 @@
 #include "ops/layout/rules.h"
 #include "ops/partial_values.h"
 #include "ops/shape_context.h"
+#include "ops/shape_patterns.h"
 #include "ops/strided_slice.h"
 #include "ops/tensor_builder.h"
 
@@ -74,20 +75,17 @@ bool StridedSliceKernel(KernelContext& c) {
   return c.Emit(Take(input, counts, map).Reshaped(*dims));
 }
 
-void StridedSliceGradShape(ShapeContext& c) { c.Set(0, c.ShapeFrom(0)); }
-
 // `kSign` is -1 for a gradient, which takes the padding off.
 template <int kSign>
 void PadShape(ShapeContext& c) {
   const Shape& input = c.shape(0);
   const int64_t rank = input.has_rank() ? input.rank() : c.shape(1).dim(0);
   if (rank < 0 || rank > kMaxRank || !Meet(c.shape(1), {rank, 2})) return;
-  const std::optional<Dims> paddings = c.ints(1);
   Dims dims(rank, kUnknownDim);
-  for (int axis = 0; paddings && axis < rank; ++axis) {
-    const int64_t both = SumOfDims((*paddings)[2 * axis], (*paddings)[2 * axis + 1]);
-    if (both < 0) return;
-    if (input.dim(axis) < 0) continue;
+  for (int axis = 0; axis < rank; ++axis) {
+    const int64_t both = c.Margin(1, axis);
+    if (both < 0 && c.input(1).value) return;
+    if (both < 0 || input.dim(axis) < 0) continue;
     dims[axis] = kSign > 0 ? SumOfDims(input.dim(axis), both) : input.dim(axis) - both;
   }
   c.Set(0, Shape(std::move(dims)));
@@ -184,14 +182,17 @@ bool ReverseKernel(KernelContext& c) {
 }  // namespace
 
 void DefineSlicingOps(OpTable& ops) {
-  ops.Define({"Slice"}).Shape(SliceShape).Kernel(SliceKernel).Layout(layout::Slice);
+  ops.Define({"Slice"})
+      .Shape(SliceShape)
+      .Kernel(SliceKernel)
+      .Layout(layout::Slice)
+      .Traits({Trait::kSlices});
   ops.Define({"StridedSlice"})
       .Shape(StridedSliceShape)
       .Kernel(StridedSliceKernel)
-      .Layout(layout::StridedSlice);
-  ops.Define({"StridedSliceGrad"})
-      .Shape(StridedSliceGradShape)
-      .Layout(layout::StridedSliceGradient);
+      .Layout(layout::StridedSlice)
+      .Traits({Trait::kSlices});
+  ops.Define({"StridedSliceGrad"}).Shape(OutputSpelledBy<0>).Layout(layout::StridedSliceGradient);
   ops.Define({"TensorStridedSliceUpdate"}).Shape(SameAsInput);
 
   ops.Define({"Pad", "PadV2"})
@@ -205,11 +206,16 @@ void DefineSlicingOps(OpTable& ops) {
       .Kernel(MirrorPadKernel)
       .Layout(layout::PerAxis);
   ops.Define({"MirrorPadGrad"}).Shape(PadShape<-1>).Layout(layout::PerAxis);
-  ops.Define({"Tile"}).Shape(TileShape).Kernel(RepeatKernel).Layout(layout::PerAxis);
+  ops.Define({"Tile"})
+      .Shape(TileShape)
+      .Kernel(RepeatKernel)
+      .Layout(layout::PerAxis)
+      .Traits({Trait::kRepeats});
   ops.Define({"BroadcastTo"})
       .Shape(BroadcastToShape)
       .Kernel(RepeatKernel)
-      .Layout(layout::BroadcastTo);
+      .Layout(layout::BroadcastTo)
+      .Traits({Trait::kRepeats});
 
   ops.Define({"ReverseV2"}).Shape(ReverseShape).Kernel(ReverseKernel).Layout(layout::AlongAxes);
   ops.Define({"Reverse"}).Shape(SameAsInput);

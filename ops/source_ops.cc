@@ -52,8 +52,6 @@ bool EnsureShapeKernel(KernelContext& c) {
   return Meet(c.input(0).shape(), c.attr("shape").shape()) && c.Emit(c.input(0));
 }
 
-void ShapeFromFirstInput(ShapeContext& c) { c.Set(0, c.ShapeFrom(0)); }
-
 bool FillKernel(KernelContext& c) {
   const std::optional<Dims> dims = c.OutputDims();
   return dims && c.input(1).rank() == 0 && c.Emit(Filled(*dims, c.input(1)));
@@ -159,15 +157,21 @@ void DefineSourceOps(OpTable& ops) {
       .Traits({Trait::kInput})
       .Shape(DeclaredShape);
 
-  ops.Define({"Identity", "StopGradient", "PreventGradient", "Snapshot"})
-      .Traits({Trait::kForwardsInput})
-      .Shape(ForwardsInput)
-      .Kernel(ForwardKernel)
-      .Layout(layout::FirstInputElementwise);
+  const auto forwarding = [&ops](std::initializer_list<absl::string_view> names) {
+    return ops.Define(names)
+        .Traits({Trait::kForwardsInput})
+        .Shape(ForwardsInput)
+        .Kernel(ForwardKernel)
+        .Layout(layout::FirstInputElementwise);
+  };
+  forwarding({"Identity"});
+  forwarding({"StopGradient", "PreventGradient"}).Traits({Trait::kStopsGradient});
+  forwarding({"Snapshot"}).Traits({Trait::kCopiesInput});
   ops.Define({"IdentityN"})
       .Shape(ForwardsInputs)
       .Kernel(ForwardKernel)
-      .Layout(layout::EachPortForwards);
+      .Layout(layout::EachPortForwards)
+      .Traits({Trait::kForwardsEach});
   ops.Define({"RefIdentity"}).Traits({Trait::kForwardsInput}).Shape(SameAsInput);
   ops.Define({"DeepCopy", "GuaranteeConst"}).Shape(SameAsInput);
   ops.Define({"EnsureShape"})
@@ -175,8 +179,8 @@ void DefineSourceOps(OpTable& ops) {
       .Kernel(EnsureShapeKernel)
       .Layout(layout::EnsureShape);
 
-  ops.Define({"Fill"}).Shape(ShapeFromFirstInput).Kernel(FillKernel).Layout(layout::FromShape);
-  ops.Define({"Empty"}).Shape(ShapeFromFirstInput);
+  ops.Define({"Fill"}).Shape(OutputSpelledBy<0>).Kernel(FillKernel).Layout(layout::FromShape);
+  ops.Define({"Empty"}).Shape(OutputSpelledBy<0>);
   ops.Define({"ZerosLike"})
       .Traits({Trait::kElementwise})
       .Shape(SameAsInput)

@@ -23,24 +23,6 @@ void JoinShape(ShapeContext& context) {
   if (all_scalars) ScalarOutputs(context);
 }
 
-void ReduceJoinShape(ShapeContext& context) {
-  const Shape& in = context.shape(0);
-  const bool keep = context.attr("keep_dims").b();
-  const std::optional<Dims> axes = context.ints(1);
-  if (!axes || !in.has_rank()) return context.Set(0, Shape::OfRank(keep ? in.rank() : -1));
-  std::vector<bool> reduced(in.rank());
-  for (const int64_t axis : *axes) {
-    const std::optional<int> index = NormalizeAxis(axis, in.rank());
-    if (!index) return;
-    reduced[*index] = true;
-  }
-  Dims dims;
-  for (int axis = 0; axis < in.rank(); ++axis) {
-    if (!reduced[axis] || keep) dims.push_back(reduced[axis] ? 1 : in.dim(axis));
-  }
-  context.Set(0, Shape(std::move(dims)));
-}
-
 void SubstrShape(ShapeContext& context) {
   context.Set(0, Broadcast(context.shape(0), context.shape(1)));
 }
@@ -63,15 +45,17 @@ void NGramsShape(ShapeContext& context) {
 }  // namespace
 
 void DefineStringOps(OpTable& ops) {
-  ops.Define({"AsString", "DecodeBase64", "EncodeBase64", "RegexFullMatch", "RegexReplace",
+  ops.Define({"AsString"}).Shape(SameAsInput).Traits({Trait::kSeesZeroSign});
+  ops.Define({"Fingerprint"}).Shape(OutputsOfRank<2>).Traits({Trait::kSeesZeroSign});
+  ops.Define({"DecodeBase64", "EncodeBase64", "RegexFullMatch", "RegexReplace",
               "StaticRegexFullMatch", "StaticRegexReplace", "StringLength", "StringLower",
               "StringStrip", "StringToHashBucket", "StringToHashBucketFast",
               "StringToHashBucketStrong", "StringToNumber", "StringUpper", "UnicodeScript",
               "UnicodeTranscode"})
       .Shape(SameAsInput);
-  ops.Define({"StringFormat"}).Shape(ScalarOutputs);
+  ops.Define({"StringFormat"}).Shape(ScalarOutputs).Traits({Trait::kSeesZeroSign});
   ops.Define({"StringJoin"}).Shape(JoinShape);
-  ops.Define({"ReduceJoin"}).Shape(ReduceJoinShape);
+  ops.Define({"ReduceJoin"}).Shape(ReductionShape);
   ops.Define({"Substr"}).Shape(SubstrShape);
   ops.Define({"StringNGrams"}).Shape(NGramsShape);
   ops.Define({"UnicodeDecode", "UnicodeDecodeWithOffsets"}).Shape(UnicodeDecodeShape);

@@ -97,25 +97,26 @@ constexpr Formula kXlog1py = {TimesLogarithm<::log1p>, nullptr,
 }  // namespace
 
 void DefineTranscendentalOps(OpTable& ops) {
+  using enum Trait;
   const auto define = [&](absl::string_view name, KernelFn kernel) {
-    DefineElementwise(ops, {name}, BroadcastShape, kernel).Traits({Trait::kInexactKernel});
+    return DefineElementwise(ops, {name}, BroadcastShape, kernel).Traits({kInexactKernel});
   };
   define("Sqrt", Map<kSqrt>);
-  define("Rsqrt", Map<kRsqrt>);
-  define("Pow", Map<kPow>);
-  define("Exp", Map<kExp>);
+  define("Rsqrt", Map<kRsqrt>).Traits({kSeesZeroSign});
+  define("Pow", Map<kPow>).Traits({kOneIsNeutral, kChecksIntegers, kSeesZeroSign});
+  define("Exp", Map<kExp>).Traits({kIgnoresZeroSign});
   define("Expm1", Map<kExpm1>);
-  define("Log", Map<kLog>);
+  define("Log", Map<kLog>).Traits({kIgnoresZeroSign});
   define("Log1p", Map<kLog1p>);
   define("Xlogy", Map<kXlogy>);
   define("Xlog1py", Map<kXlog1py>);
   define("Sin", Map<kSin>);
-  define("Cos", Map<kCos>);
+  define("Cos", Map<kCos>).Traits({kIgnoresZeroSign});
   define("Tan", Map<kTan>);
   define("Asin", Map<kAsin>);
   define("Acos", Map<kAcos>);
   define("Atan", Map<kAtan>);
-  define("Atan2", Map<kAtan2>);
+  define("Atan2", Map<kAtan2>).Traits({kSeesZeroSign});
   define("Sinh", Map<kSinh>);
   define("Cosh", Map<kCosh>);
   define("Tanh", Map<kTanh>);
@@ -125,13 +126,13 @@ void DefineTranscendentalOps(OpTable& ops) {
   define("Erf", Map<kErf>);
   define("Erfc", Map<kErfc>);
   define("Lgamma", Map<kLgamma>);
-  DefineElementwise(
-      ops,
-      {"Digamma",  "Erfinv",      "Ndtri",     "Dawsn",     "Expint",    "FresnelCos", "FresnelSin",
-       "Spence",   "BesselI0",    "BesselI0e", "BesselI1",  "BesselI1e", "BesselJ0",   "BesselJ1",
-       "BesselK0", "BesselK0e",   "BesselK1",  "BesselK1e", "BesselY0",  "BesselY1",   "Igamma",
-       "Igammac",  "IgammaGradA", "Zeta",      "Polygamma", "Betainc"},
-      BroadcastShape);
+  DefineElementwise(ops, {"Digamma"}, BroadcastShape).Traits({kSeesZeroSign});
+  DefineElementwise(ops, {"Erfinv",     "Ndtri",       "Dawsn",    "Expint",    "FresnelCos",
+                          "FresnelSin", "Spence",      "BesselI0", "BesselI0e", "BesselI1",
+                          "BesselI1e",  "BesselJ0",    "BesselJ1", "BesselK0",  "BesselK0e",
+                          "BesselK1",   "BesselK1e",   "BesselY0", "BesselY1",  "Igamma",
+                          "Igammac",    "IgammaGradA", "Zeta",     "Polygamma", "Betainc"},
+                    BroadcastShape);
 }
 
 }  // namespace grapnel

@@ -85,8 +85,8 @@ void DefineVariableOps(OpTable& ops) {
               "SparseApplyProximalGradientDescent", "SparseApplyRMSProp"})
       .Shape(SameAsInput);
   // They write into the buffer of their input, which other readers then see.
-  ops.Define({"InplaceAdd", "InplaceSub", "InplaceUpdate"})
-      .Traits({Trait::kHiddenEffects})
+  ops.Define({"InplaceAdd", "InplaceSub", "InplaceUpdate", "_ParallelConcatUpdate"})
+      .Traits({Trait::kHiddenEffects, Trait::kOverwrites})
       .Shape(SameAsInput);
   ops.Define({"CountUpTo", "ResourceCountUpTo"}).Shape(ScalarOutputs);
   // The updates of a resource variable are stateful and have no outputs, so they need no entry.

@@ -63,7 +63,7 @@ Node AlwaysLive::Add(Node serves, absl::string_view suffix, NodeSpec spec) {
 }
 
 Output AlwaysLive::AddConstant(Node serves, absl::string_view suffix, const Tensor& value) {
-  return Add(serves, suffix, {"Const", {}, {{"dtype", value.type()}, {"value", value}}}).output();
+  return Add(serves, suffix, NodeSpec::Const(value)).output();
 }
 
 }  // namespace grapnel

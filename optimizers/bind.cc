@@ -52,7 +52,7 @@ absl::Status CheckFeedable(const Graph& graph, std::optional<Frames>& frames,
 
 void Disconnect(Node node) {
   node.graph().SetInputs(node, {});
-  while (!node.controls().empty()) node.graph().RemoveControl(node.controls().back(), node);
+  node.graph().ClearControls(node);
 }
 
 bool SameTensor(const TensorName& a, const TensorName& b) {
@@ -97,13 +97,13 @@ absl::Status BoundInputs::Set(const OptimizeOptions::Binding& binding, const Sha
     return absl::InvalidArgumentError(
         absl::StrCat("--set ", binding.tensor.ToString(), ": ", value.status().message()));
   }
-  const AttrMap attrs = {{"dtype", value->type()}, {"value", *value}};
+  const NodeSpec constant = NodeSpec::Const(*value);
   if (tensor.node.num_outputs() == 1) {
     Disconnect(tensor.node);
-    graph.SetOp(tensor.node, "Const", attrs);
+    graph.SetOp(tensor.node, constant.op, constant.attrs);
   } else {
     const std::string name = absl::StrCat(tensor.node.name(), "/value_", tensor.port);
-    graph.RedirectReaders(tensor, graph.AddNode(name, {"Const", {}, attrs}).output());
+    graph.RedirectReaders(tensor, graph.AddNode(name, constant).output());
   }
   // It is no feed any more, but a caller may still name it.
   if (std::erase_if(interface_.feeds,
@@ -196,9 +196,7 @@ void BoundInputs::Release() {
   for (const StandIn& stand_in : stand_ins_) {
     const Output placeholder = stand_in.placeholder.In(graph);
     graph.RedirectReaders(placeholder, stand_in.tensor.In(graph));
-    while (!placeholder.node.control_readers().empty()) {
-      graph.RemoveControl(placeholder.node, placeholder.node.control_readers().back());
-    }
+    graph.RedirectControlReaders(placeholder.node, {});
     graph.RemoveNode(placeholder.node);
   }
   interface_.feeds.resize(interface_.feeds.size() - stand_ins_.size());

@@ -6,6 +6,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "analysis/phantoms.h"
+#include "analysis/reach.h"
 #include "graph_view/sort.h"
 #include "ops/op_info.h"
 #include "optimizers/pass_context.h"
@@ -16,26 +17,8 @@ namespace {
 
 constexpr size_t kMaxSearchedNodes = 1000;
 
-std::vector<Node> Sources(Node node) {
-  std::vector<Node> sources(node.controls().begin(), node.controls().end());
-  for (const Output input : node.inputs()) sources.push_back(input.node);
-  return sources;
-}
-
-// By id, whether a node has side effects or comes after one that has.
-std::vector<bool> FindAfterEffects(const Graph& graph) {
-  std::vector<bool> after(graph.id_limit());
-  for (const Node node : TopologicalOrder(graph)) {
-    // A loop's effects may come by its back edge.
-    after[node.id()] = HasEffects(node) || absl::c_any_of(Sources(node), [&](Node source) {
-                         return after[source.id()] || source.role() == Role::kNextIteration;
-                       });
-  }
-  return after;
-}
-
 // Whether the inputs that stay wait for every side effect that the dummy waits for.
-bool KeepsEffects(Node dummy, const std::vector<Output>& others, const std::vector<bool>& after) {
+bool KeepsEffects(Node dummy, const std::vector<Output>& others, const NodeSet& after) {
   std::vector<Node> nearest;
   absl::flat_hash_set<Node> seen;
   const auto add = [&](Node node) {
@@ -43,14 +26,14 @@ bool KeepsEffects(Node dummy, const std::vector<Output>& others, const std::vect
   };
   for (const Output other : others) add(other.node);
   for (size_t i = 0; i < nearest.size() && i < kMaxSearchedNodes; ++i) {
-    absl::c_for_each(Sources(nearest[i]), add);
+    ForEachSource(nearest[i], add);
   }
   nearest.clear();
   add(dummy);
   for (size_t i = 0; i < nearest.size(); ++i) {
-    if (!after[nearest[i].id()]) continue;
+    if (!after.contains(nearest[i])) continue;
     if (HasEffects(nearest[i]) || i >= kMaxSearchedNodes) return false;
-    absl::c_for_each(Sources(nearest[i]), add);
+    ForEachSource(nearest[i], add);
   }
   return true;
 }
@@ -72,7 +55,7 @@ void DropDummies(Rewriter& rewriter, const std::vector<Node>& merges) {
       FindPhantoms(merges, context.interface(),
                    [&](Output tensor) -> const Shape& { return rewriter.shape(tensor); });
   if (phantoms.empty()) return;
-  const std::vector<bool> after_effects = FindAfterEffects(rewriter.graph());
+  const NodeSet after_effects = Downstream(rewriter.graph(), HasEffects);
   Node last_merge;
   for (const Phantom& phantom : phantoms) {
     const Node merge = phantom.input.node;
@@ -95,7 +78,8 @@ void DropDummies(Rewriter& rewriter, const std::vector<Node>& merges) {
 }  // namespace
 
 absl::Status DropCaseDummies(PassContext& context) {
-  for (Graph* graph : context.model().graphs()) {
+  for (Graph* graph : context.graphs()) {
+    if (!graph->Has(Role::kMerge)) continue;
     std::vector<Node> merges = TopologicalOrder(*graph);
     std::erase_if(merges, [](Node node) {
       return node.role() != Role::kMerge ||

@@ -6,11 +6,13 @@
 
 #include <absl/strings/strip.h>
 
+#include "analysis/annotations.h"
+
 namespace grapnel {
 
 void DropDanglingColocation(Graph& graph) {
   auto dangles = [&](absl::string_view entry) {
-    return absl::ConsumePrefix(&entry, "loc:@") && !graph.Find(entry);
+    return absl::ConsumePrefix(&entry, kColocationPrefix) && !graph.Find(entry);
   };
   for (const Node node : graph.nodes()) {
     const AttrValue* classes = node.attrs().Find("_class");

@@ -14,6 +14,7 @@
 #include "graph_view/hash.h"
 #include "graph_view/sort.h"
 #include "ops/containers.h"
+#include "ops/control_flow.h"
 #include "ops/op_info.h"
 #include "ops/properties.h"
 #include "optimizers/rewriter.h"
@@ -22,32 +23,26 @@ namespace grapnel {
 namespace {
 
 // Whether two such nodes with the same inputs are sure to give the same tensors.
-bool MayMerge(Node node, const CallGraph& calls) {
-  if (IsMarkedToStay(node)) return false;
+bool MayMerge(Node node, PassContext& context) {
+  if (IsMarkedToStay(node) || context.MayBeOverwritten(node)) return false;
   // Two empty lists are equal, but as one, all that goes into them would share a shape and a
   // layout.
   const ContainerOp* container = ContainerOpOf(node);
   if (container && container->creates() && container->written_input == ContainerOp::kNone) {
     return false;
   }
-  for (const Output output : node.read_outputs()) {
-    if (MayBeOverwritten(output)) return false;
-  }
-  if (calls.UsesState(node)) return false;
+  if (context.calls().UsesState(node)) return false;
   if (absl::c_any_of(node.inputs(), [](Output input) { return IsRef(input.type()); })) return false;
   if (node.role() == Role::kEnter) return node.attr("is_constant").b();
-  if (node.role() == Role::kMerge) {
-    return absl::c_none_of(node.inputs(),
-                           [](Output input) { return input.node.role() == Role::kNextIteration; });
-  }
-  return node.role() == Role::kPlain || node.role() == Role::kSwitch || node.role() == Role::kExit;
+  if (node.role() == Role::kMerge) return !HasBackEdge(node);
+  return node.role() == Role::kPlain || node.is_switch() || node.role() == Role::kExit;
 }
 
 // Gives the same number to nodes that compute the same, taken in topological order.
 class ValueNumbering {
  public:
   ValueNumbering(const Graph& graph, PassContext& context)
-      : calls_(context.calls()),
+      : context_(context),
         first_(graph.id_limit()),
         // Without devices, being placed with another node means nothing.
         colocation_matters_(
@@ -61,7 +56,7 @@ class ValueNumbering {
   // The first node that computes what this one does, which may be itself.
   Node Visit(Node node) {
     Node& first = first_[node.id()];
-    if (fed_.contains(node) || !MayMerge(node, calls_)) return first = node;
+    if (fed_.contains(node) || !MayMerge(node, context_)) return first = node;
     const Sources sources = SourcesOf(node);
     uint64_t hash = MixHash(MixHash(0, node.op()), node.device());
     for (const int64_t source : sources) hash = MixHash(hash, source);
@@ -109,7 +104,7 @@ class ValueNumbering {
            });
   }
 
-  const CallGraph& calls_;
+  PassContext& context_;
   std::vector<Node> first_;  // By id.
   bool colocation_matters_;
   NodeSet fed_;  // They look like their twins, and may have any value.
@@ -127,15 +122,11 @@ void MergeInto(Rewriter& rewriter, Node twin, Node survivor) {
   for (const Output output : twin.read_outputs()) {
     graph.RedirectReaders(output, survivor.output(output.port));
   }
-  while (!twin.control_readers().empty()) {
-    const Node reader = twin.control_readers().back();
-    graph.RemoveControl(twin, reader);
-    graph.AddControl(survivor, reader);
-  }
+  graph.RedirectControlReaders(twin, survivor);
   if (forwards) {
     graph.SetOp(twin, "Identity", {{"T", twin.output_type(0)}});
     graph.SetInputs(twin, {survivor.output()});
-    while (!twin.controls().empty()) graph.RemoveControl(twin.controls().back(), twin);
+    graph.ClearControls(twin);
   }
   rewriter.Release(twin);
 }
@@ -172,7 +163,7 @@ void MergeTwins(Rewriter& rewriter) {
 }  // namespace
 
 absl::Status MergeCommonSubexpressions(PassContext& context) {
-  for (Graph* graph : context.model().graphs()) {
+  for (Graph* graph : context.graphs()) {
     Rewriter rewriter(context, *graph);
     MergeTwins(rewriter);
   }

@@ -4,11 +4,9 @@
 #include <string>
 #include <vector>
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
-
 #include "ops/linear.h"
 #include "ops/op_info.h"
+#include "ops/properties.h"
 #include "optimizers/rewriter.h"
 
 namespace grapnel {
@@ -18,8 +16,7 @@ namespace {
 // groups.
 bool HasFusedKernel(Rewriter& rewriter, Node node) {
   if (node.output_type(0) != DataType::kFloat || !IsPure(node)) return false;
-  if (!node.device().empty() && !absl::StrContains(absl::AsciiStrToUpper(node.device()), "CPU"))
-    return false;
+  if (!node.device().empty() && !IsPinnedToCpu(node)) return false;
   if (node.op() == "MatMul") return true;
   if (node.op() != "Conv2D" || HasChannelsFirst(node)) return false;
   const int64_t depth = rewriter.shape(node.input(0)).dim(3);
@@ -49,7 +46,7 @@ bool FuseLayer(Rewriter& rewriter, Node linear) {
   AttrMap attrs = linear.attrs().Without("grad_a").Without("grad_b").Without("_class");
   if (rewriter.HasOneUse(last.output())) {
     const Node next = last.output().readers().front().node;
-    if (IsFusableActivation(next) && next.device() == linear.device()) {
+    if (Is(next, Trait::kFusableActivation) && next.device() == linear.device()) {
       fused.emplace_back(next.op());
       if (next.attr("alpha").has_value()) attrs = attrs.With("leakyrelu_alpha", next.attr("alpha"));
       last = next;

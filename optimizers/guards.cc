@@ -22,7 +22,7 @@ Rewriter::Guards::Guards(Rewriter& rewriter, absl::Span<const Output> kept) : re
     const Output tensor = stack.back();
     const Node node = tensor.node;
     stack.pop_back();
-    if (node.role() == Role::kSwitch) covered_ports_.insert(tensor);
+    if (node.is_switch()) covered_ports_.insert(tensor);
     if (!covered_.insert(node).second) continue;
     // The nodes of the rewrite in progress pass on what they read.
     if (node.id() < rewriter.first_new_id_ || !ObeysControls(node)) continue;
@@ -32,8 +32,7 @@ Rewriter::Guards::Guards(Rewriter& rewriter, absl::Span<const Output> kept) : re
 }
 
 bool Rewriter::Guards::IsCovered(Output tensor) const {
-  return tensor.node.role() == Role::kSwitch ? covered_ports_.contains(tensor)
-                                             : covered_.contains(tensor.node);
+  return tensor.node.is_switch() ? covered_ports_.contains(tensor) : covered_.contains(tensor.node);
 }
 
 // Whether the node is a constant, or a step between the old reader and what it now reads.

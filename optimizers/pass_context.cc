@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "analysis/overwritten.h"
 #include "analysis/roots.h"
 #include "ops/calls.h"
 #include "ops/properties.h"
@@ -13,13 +14,12 @@ namespace grapnel {
 
 PassContext::PassContext(Model& model, const Interface& interface, const OptimizeOptions& options,
                          OptimizeResult& result)
-    : model_(model), interface_(interface), options_(options), result_(result) {
-  for (const Node node : NamedNodes(model.main(), interface)) pinned_.emplace(node.name());
-  pinned_later_.insert(interface.kept_nodes.begin(), interface.kept_nodes.end());
-  for (const Feed& feed : interface.feeds) pinned_later_.insert(feed.tensor.node);
-  for (const TensorName& fetch : interface.fetches) {
-    if (fetch.port > 0) pinned_later_.insert(fetch.node);
-  }
+    : model_(model),
+      interface_(interface),
+      options_(options),
+      result_(result),
+      pins_(model.main(), interface),
+      sealed_(DifferentiatedFunctions(model)) {
   fixed_functions_.insert(interface.entry_functions.begin(), interface.entry_functions.end());
   for (const ModelHeader::Gradient& entry : model.header().gradients) {
     fixed_functions_.insert({entry.function, entry.gradient});
@@ -27,17 +27,19 @@ PassContext::PassContext(Model& model, const Interface& interface, const Optimiz
 }
 
 bool PassContext::IsPinned(Node node) const {
-  if (!node.graph().is_function()) return pinned_.contains(node.name());
+  if (!node.graph().is_function()) return pins_.Has(node);
   // Whoever loads a SavedModel may differentiate its functions, to train it further.
   return !interface_.entry_functions.empty() && OverridesGradient(node);
 }
 
-bool PassContext::PinsLaterOutputs(Node node) const {
-  return !node.graph().is_function() && pinned_later_.contains(node.name());
+std::vector<Graph*> PassContext::graphs() const {
+  std::vector<Graph*> graphs = model_.graphs();
+  std::erase_if(graphs, [&](const Graph* graph) { return IsSealed(*graph); });
+  return graphs;
 }
 
 bool PassContext::HasFixedSignature(const Graph& function) const {
-  return function.is_opaque() || fixed_functions_.contains(function.name()) ||
+  return IsSealed(function) || fixed_functions_.contains(function.name()) ||
          IsSwappable(function.header().attrs);
 }
 
@@ -51,9 +53,18 @@ const CallGraph& PassContext::calls() {
   return *calls_;
 }
 
+bool PassContext::MayBeOverwritten(Node node) {
+  if (!overwritten_) overwritten_ = FindOverwritten(model_);
+  return overwritten_->contains(node);
+}
+
 void PassContext::BeginPass(PassResult& pass) {
   pass_ = &pass;
+  // The last pass left what is known of the calls true, unless it changed something.
+  if (std::exchange(version_at_begin_, model_.version()) == model_.version()) return;
   calls_.reset();
+  if (!sealed_.empty()) sealed_ = DifferentiatedFunctions(model_);
+  if (overwritten_ && !overwritten_->empty()) overwritten_.reset();
 }
 
 bool PassContext::MayRewrite() const {
@@ -70,6 +81,10 @@ bool PassContext::TakeRewrite(absl::string_view where) {
   if (!MayRewrite()) return false;
   CountRewrite(where);
   return true;
+}
+
+void PassContext::CountPruned(int64_t count) {
+  if (pass_ != nullptr) pass_->rewrites += count;
 }
 
 void PassContext::Note(std::string text) {

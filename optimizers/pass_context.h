@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,7 @@
 #include "graph_view/interface.h"
 #include "graph_view/model.h"
 #include "optimizers/options.h"
+#include "optimizers/pins.h"
 
 namespace grapnel {
 
@@ -43,8 +45,14 @@ class PassContext {
   // Whether the model's users reach the node by name. It must stay, under that name, and each of
   // its outputs must keep its value.
   bool IsPinned(Node node) const;
-  // Whether they may also reach one of its outputs other than the first.
-  bool PinsLaterOutputs(Node node) const;
+  const Pins& pins() const { return pins_; }
+  // The main graph and the functions that passes may edit.
+  std::vector<Graph*> graphs() const;
+  // Whether no pass may edit the function. TensorFlow differentiates it when the graph runs, and a
+  // body with the same results may have another gradient, or ops that have none.
+  bool IsSealed(const Graph& function) const {
+    return function.is_opaque() || sealed_.contains(&function);
+  }
   // Whether the function must stay and keep its signature, whatever the nodes that call it do: an
   // entry function, an `api_implements` twin, a gradient.
   bool HasFixedSignature(const Graph& function) const;
@@ -58,12 +66,18 @@ class PassContext {
   // Built when first asked for in a pass. What it says of effects stays true during the pass.
   const CallGraph& calls();
 
+  // Whether an op further on may write into a buffer that this node makes or passes on. It must
+  // then go on making a buffer of its own on each run.
+  bool MayBeOverwritten(Node node);
+
   // Whether `--max-rewrites` allows another rewrite.
   bool MayRewrite() const;
   // Counts one rewrite, at the node or function of this name.
   void CountRewrite(absl::string_view where);
   // Both at once, for a rewrite that cannot fail any more.
   bool TakeRewrite(absl::string_view where);
+  // For the report alone: `--max-rewrites` does not hold pruning back.
+  void CountPruned(int64_t count);
   // A line for the report, under the current pass. A repeated one is dropped.
   void Note(std::string text);
 
@@ -76,13 +90,16 @@ class PassContext {
   const Interface& interface_;
   const OptimizeOptions& options_;
   OptimizeResult& result_;
-  absl::flat_hash_set<std::string> pinned_;
-  absl::flat_hash_set<std::string> pinned_later_;
+  Pins pins_;
   absl::flat_hash_set<std::string> fixed_functions_;
   absl::flat_hash_set<std::string> notes_;
+  absl::flat_hash_set<const Graph*> sealed_;
+  // Found when first asked for in a pass. Once it is empty it stays so.
+  std::optional<absl::flat_hash_set<Node>> overwritten_;
   std::unique_ptr<Shapes> shapes_;
   std::unique_ptr<CallGraph> calls_;
   PassResult* pass_ = nullptr;
+  uint64_t version_at_begin_ = 0;
   bool is_settled_ = false;
 };
 

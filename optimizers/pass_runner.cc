@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <absl/algorithm/container.h>
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
 
@@ -96,27 +97,32 @@ class PassRunner {
     if (NamedNodes(model_.main(), context_.interface()).size() != named_nodes_) {
       return absl::InternalError("it removed a node that is fed or fetched");
     }
-    // A function's callers are checked against it, so a change in the library concerns every graph.
-    const std::vector<Graph*> graphs = model_.graphs();
-    bool library_changed = graphs.size() != verified_at_.size();
-    for (const Graph* graph : graphs) {
-      library_changed |= graph->is_function() && verified_at_[graph] != graph->version();
-    }
-    verified_at_.clear();
-    for (Graph* graph : graphs) {
-      if (graph->is_function() && !library_changed) {
-        verified_at_[graph] = graph->version();
-        continue;
-      }
+    for (Graph* graph : model_.graphs()) {
+      if (!NeedsCheck(*graph)) continue;
       DropDanglingColocation(*graph);
       const std::vector<Diagnostic> errors = FindStructuralErrors(*graph);
       if (!errors.empty()) {
         return absl::InternalError(
             absl::StrCat("error[", errors[0].code, "]: ", errors[0].message));
       }
-      verified_at_[graph] = graph->version();
     }
+    for (const Graph* graph : model_.graphs()) verified_at_[graph] = graph->version();
     return absl::OkStatus();
+  }
+
+  bool HasChanged(const Graph& graph) const {
+    const auto found = verified_at_.find(&graph);
+    return found == verified_at_.end() || found->second != graph.version();
+  }
+
+  // A function's callers are checked against it, so a change to it concerns them too.
+  bool NeedsCheck(const Graph& graph) const {
+    return HasChanged(graph) || absl::c_any_of(graph.nodes(), [&](Node node) {
+             return absl::c_any_of(FunctionsUsedBy(node), [&](absl::string_view name) {
+               const Graph* callee = model_.FindFunction(name);
+               return callee == nullptr || HasChanged(*callee);
+             });
+           });
   }
 
   PassContext& context_;

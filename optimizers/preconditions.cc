@@ -5,6 +5,7 @@
 
 #include "graph_view/sort.h"
 #include "ops/calls.h"
+#include "ops/control_flow.h"
 #include "ops/op_info.h"
 
 namespace grapnel {
@@ -20,8 +21,7 @@ Label FrameLabel(int frame) { return Implications::kNoLabel - 1 - frame; }
 
 bool PassesValueOn(Node node) {
   if (node.num_inputs() == 0 || IsRef(node.input(0).type())) return false;
-  return node.role() == Role::kSwitch || Is(node, Trait::kForwardsInput) ||
-         (node.role() == Role::kEnter && node.attr("is_constant").b());
+  return node.is_switch() || Is(node, Trait::kForwardsInput) || IsConstantEnter(node);
 }
 
 }  // namespace
@@ -46,6 +46,8 @@ Precondition Preconditions::Of(Output tensor) {
   if (node.role() == Role::kSwitch) {
     precondition.liveness =
         liveness_.Refine(precondition.liveness, BranchLabel(node.input(1), tensor.port == 1));
+  } else if (node.role() == Role::kSwitchN) {
+    precondition.liveness = liveness_.Refine(precondition.liveness, ResultLabel(tensor));
   } else if (MayRunInParts(node)) {
     // Each result may depend on other inputs and effects. It is sure of the control inputs only.
     if (!precondition.is_unordered()) {

@@ -12,18 +12,19 @@
 namespace grapnel {
 namespace {
 
-void KeepOnlyUpstream(Graph& graph, const std::vector<Node>& roots) {
+void KeepOnlyUpstream(PassContext& context, Graph& graph, const std::vector<Node>& roots) {
   const NodeSet needed = Upstream(roots);
   std::vector<Node> unneeded = graph.nodes();
   std::erase_if(unneeded, [&](Node node) { return needed.contains(node); });
   graph.RemoveNodes(unneeded);
+  context.CountPruned(std::ssize(unneeded));
 }
 
 // A function that is called by its name runs every stateful node, whether a result needs it or not.
 std::vector<Node> RootsOf(const Graph& function, const CallGraph& calls) {
   std::vector<Node> roots = function.nodes();
-  std::erase_if(
-      roots, [&](Node node) { return node.role() < Role::kArgument && !calls.HasEffects(node); });
+  std::erase_if(roots,
+                [&](Node node) { return !node.is_function_end() && !calls.HasEffects(node); });
   return roots;
 }
 
@@ -42,15 +43,17 @@ void CutAboveFeeds(PassContext& context) {
 absl::Status Prune(PassContext& context) {
   CutAboveFeeds(context);
   Model& model = context.model();
-  KeepOnlyUpstream(model.main(), NamedNodes(model.main(), context.interface()));
+  KeepOnlyUpstream(context, model.main(), NamedNodes(model.main(), context.interface()));
   if (model.functions().empty()) return absl::OkStatus();
 
-  for (Graph* graph : model.graphs()) {
-    if (graph->is_function()) KeepOnlyUpstream(*graph, RootsOf(*graph, context.calls()));
+  for (Graph* graph : context.graphs()) {
+    if (graph->is_function()) KeepOnlyUpstream(context, *graph, RootsOf(*graph, context.calls()));
   }
   const auto needed = NeededFunctions(model, context.interface(), model.main().nodes());
   for (Graph* function : model.functions()) {
-    if (!needed.contains(function)) model.RemoveFunction(*function);
+    if (needed.contains(function)) continue;
+    model.RemoveFunction(*function);
+    context.CountPruned(1);
   }
   return absl::OkStatus();
 }

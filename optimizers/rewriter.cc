@@ -8,9 +8,13 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "analysis/reach.h"
+#include "analysis/symbolic_sizes.h"
 #include "graph_view/derived_attrs.h"
 #include "graph_view/sort.h"
+#include "ops/control_flow.h"
 #include "ops/op_info.h"
+#include "ops/properties.h"
 #include "optimizers/guards.h"
 
 namespace grapnel {
@@ -25,15 +29,9 @@ bool IsPlacementAttr(absl::string_view name) {
          absl::StartsWith(name, "_tpu");
 }
 
-// Whether output 0 may share the buffer of an input.
-bool PassesBufferOn(Node node) {
-  return node.role() != Role::kPlain || Is(node, Trait::kReshapes) || node.op() == "IdentityN" ||
-         (Is(node, Trait::kForwardsInput) && node.op() != "Snapshot");
-}
-
 bool IsPivot(Node node) {
   return node.op() == "Identity" && node.num_inputs() == 1 && node.controls().empty() &&
-         node.input(0).node.role() == Role::kSwitch;
+         node.input(0).node.is_switch();
 }
 
 }  // namespace
@@ -46,7 +44,7 @@ Rewriter::~Rewriter() = default;
 const Tensor* Rewriter::constant(Output tensor) const {
   for (int step = 0; step < kMaxWalk; ++step) {
     const Node node = tensor.node;
-    const bool invariant = node.role() == Role::kEnter && node.attr("is_constant").b();
+    const bool invariant = IsConstantEnter(node);
     if ((node.op() != "Identity" && !invariant) || node.num_inputs() != 1) break;
     tensor = node.input(0);
   }
@@ -56,6 +54,11 @@ const Tensor* Rewriter::constant(Output tensor) const {
 const Frames& Rewriter::frames() {
   if (frames_ == nullptr) frames_ = std::make_unique<Frames>(graph_);
   return *frames_;
+}
+
+const SymbolicTensor& Rewriter::symbolic(Output tensor) {
+  if (sizes_ == nullptr) sizes_ = std::make_unique<SymbolicSizes>(context_.shapes());
+  return sizes_->of(tensor);
 }
 
 bool Rewriter::HasOneUse(Output tensor) const {
@@ -85,8 +88,7 @@ bool Rewriter::IsFree(Node node) {
       stack.pop_back();
       continue;
     }
-    for (const Output input : top.inputs()) visit(input.node);
-    for (const Node control : top.controls()) visit(control);
+    ForEachSource(top, visit);
     if (free || state == kOpen) {
       state = free ? kFree : kBound;
     } else {
@@ -127,7 +129,7 @@ Node Rewriter::Add(Node serves, absl::string_view suffix, NodeSpec spec) {
 }
 
 Output Rewriter::AddConstant(Node serves, absl::string_view suffix, Tensor value) {
-  NodeSpec spec{"Const", {}, {{"dtype", value.type()}, {"value", std::move(value)}}};
+  NodeSpec spec = NodeSpec::Const(std::move(value));
   if (frames().InputFrame(serves) != Frames::kRoot) {
     // What the node's own constants hang on costs no new dependency.
     auto inputs = serves.inputs();
@@ -146,7 +148,7 @@ Node Rewriter::FrameAnchor(Output tensor) {
   // The further up, the less the edge is in the way of other rewrites.
   for (int step = 0; step < kMaxWalk; ++step) {
     const Node node = tensor.node;
-    if (node.role() != Role::kPlain || IsPivot(node) || node.op() == "ControlTrigger") break;
+    if (node.role() != Role::kPlain || IsPivot(node) || Is(node, Trait::kAlwaysLive)) break;
     if (node.num_inputs() == 0) return node.controls().empty() ? node : node.controls()[0];
     tensor = node.input(0);
   }
@@ -154,7 +156,7 @@ Node Rewriter::FrameAnchor(Output tensor) {
 }
 
 Node Rewriter::ControlSource(Output tensor) {
-  if (tensor.node.role() != Role::kSwitch) return tensor.node;
+  if (!tensor.node.is_switch()) return tensor.node;
   Node& pivot = pivots_[tensor];
   if (pivot && pivot.alive() && IsPivot(pivot) && pivot.input(0) == tensor) return pivot;
   for (const Input reader : tensor.readers()) {
@@ -164,8 +166,7 @@ Node Rewriter::ControlSource(Output tensor) {
 }
 
 bool Rewriter::ObeysControls(Node node) {
-  return node.role() != Role::kMerge && node.role() < Role::kArgument &&
-         node.op() != "ControlTrigger";
+  return node.role() != Role::kMerge && !node.is_function_end() && !Is(node, Trait::kAlwaysLive);
 }
 
 void Rewriter::Rewire(Node node, const std::vector<Output>& inputs,
@@ -232,8 +233,13 @@ bool Rewriter::Forward(Output from, Output to) {
       (node.role() == Role::kMerge && !node.controls().empty())) {
     return false;
   }
-  // An op that computes takes a snapshot, where its input goes on changing with the variable.
-  if (!PassesBufferOn(node) && MayAliasVariable(to)) return false;
+  // An op that computes takes a snapshot, where its input goes on changing with the variable. Nor
+  // may
+  // the two share a buffer that is written later.
+  if (!PassesBufferOn(node) && (MayAliasVariable(to) || context_.MayBeOverwritten(node) ||
+                                context_.MayBeOverwritten(to.node))) {
+    return false;
+  }
   if (IsRef(from.type()) && !IsRef(to.type())) return false;
   const bool dereferences = IsRef(to.type()) && !IsRef(from.type());
 
@@ -251,22 +257,19 @@ bool Rewriter::Forward(Output from, Output to) {
   const bool is_control_result = absl::c_any_of(
       node.control_readers(), [](Node reader) { return reader.role() == Role::kControlResult; });
   if (!guards.controls().empty() || dereferences || is_control_result ||
-      (to.node.role() == Role::kSwitch && !node.control_readers().empty())) {
+      (to.node.is_switch() && !node.control_readers().empty())) {
     if (node.op() == "Identity" && node.input(0) == to) return false;
-    return Replace(node, {IsRef(from.type()) ? "RefIdentity" : "Identity", {to}});
+    return Replace(node, {IdentityOp(from.type()), {to}});
   }
 
   const size_t journal_size = context_.model().journal_size();
   graph_.RedirectReaders(from, to);
-  while (!node.control_readers().empty()) {
-    const Node reader = node.control_readers().back();
-    graph_.RemoveControl(node, reader);
-    if (!IsFree(to.node)) graph_.AddControl(to.node, reader);
+  if (!node.control_readers().empty()) {
+    graph_.RedirectControlReaders(node, IsFree(to.node) ? Node() : to.node);
   }
   if (!IsPinned(node)) {
     // Whatever effect the node has, its caller has decided that it goes.
-    Rewire(node, {}, {});
-    for (const Node control : node.controls()) Release(control);
+    ReleaseSources(node);
     graph_.RemoveNode(node);
   } else if (node.op() != "Identity" || node.input(0) != to) {
     Replace(node, {"Identity", {to}});
@@ -276,9 +279,10 @@ bool Rewriter::Forward(Output from, Output to) {
 
 bool Rewriter::ReplaceWithConstant(Output from, Tensor value) {
   const Node node = from.node;
-  NodeSpec spec{"Const", {}, {{"dtype", value.type()}, {"value", std::move(value)}}};
-  if (IsRef(from.type()) || node.role() == Role::kNextIteration || node.role() == Role::kLoopCond ||
-      (node.role() == Role::kEnter && !node.attr("is_constant").b())) {
+  NodeSpec spec = NodeSpec::Const(std::move(value));
+  if (IsRef(from.type()) || context_.MayBeOverwritten(node) ||
+      node.role() == Role::kNextIteration || node.role() == Role::kLoopCond ||
+      IsVariableEnter(node)) {
     return false;
   }
   if (node.role() == Role::kPlain && node.num_outputs() == 1 && !HasEffects(node)) {
@@ -301,16 +305,18 @@ bool Rewriter::ReplaceWithConstant(Output from, Tensor value) {
   return constant.is_read();
 }
 
+void Rewriter::ReleaseSources(Node node) {
+  ForEachSource(node, [&](Node source) { Release(source); });
+}
+
 void Rewriter::Sweep() {
   while (!released_.empty()) {
     const Node node = released_.back();
     released_.pop_back();
-    if (!node.alive() || node.is_read() || node.role() >= Role::kArgument || IsPinned(node))
-      continue;
+    if (!node.alive() || node.is_read() || node.is_function_end() || IsPinned(node)) continue;
     // The main graph runs only what its fetches need. A function may run any effect in it.
     if (graph_.is_function() && context_.calls().HasEffects(node)) continue;
-    for (const Output input : node.inputs()) Release(input.node);
-    for (const Node control : node.controls()) Release(control);
+    ReleaseSources(node);
     graph_.RemoveNode(node);
   }
   first_new_id_ = graph_.id_limit();
@@ -335,7 +341,7 @@ void RewriteNodes(Rewriter& rewriter, Rule rule) {
 }
 
 absl::Status RewriteNodes(PassContext& context, Rule rule) {
-  for (Graph* graph : context.model().graphs()) {
+  for (Graph* graph : context.graphs()) {
     Rewriter rewriter(context, *graph);
     RewriteNodes(rewriter, rule);
   }

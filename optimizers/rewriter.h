@@ -16,6 +16,9 @@
 
 namespace grapnel {
 
+class SymbolicSizes;
+struct SymbolicTensor;
+
 // Edits one graph for a pass, and gets right what every rewrite must: fetched names, control edges,
 // frames, deadness, reference variables and devices.
 //
@@ -38,7 +41,10 @@ class Rewriter {
   const Shape& shape(Output tensor) { return facts(tensor).shape; }
   // The value of a Const, also behind Identities and loop-invariant Enters. Needs no inference.
   const Tensor* constant(Output tensor) const;
+  std::optional<Dims> ints(Output tensor) const { return IntsOf(constant(tensor)); }
   const Frames& frames();
+  // Which unknown sizes are equal. Not for a pass that calls ForgetShapes.
+  const SymbolicTensor& symbolic(Output tensor);
   bool IsPinned(Node node) const { return context_.IsPinned(node); }
   // Whether the tensor's node has one data reader and no other use, so that a rewrite of that
   // reader may also change what the node computes.
@@ -82,6 +88,7 @@ class Rewriter {
 
   // Names a node that may have lost its last reader in an edit through graph().
   void Release(Node node) { released_.push_back(node); }
+  void ReleaseSources(Node node);
   // Removes the released nodes that nothing needs, and what only they needed. The calls above
   // release what they disconnect and what they add, so this also clears up after a rewrite that
   // gave up.
@@ -101,6 +108,7 @@ class Rewriter {
   PassContext& context_;
   Graph& graph_;
   std::unique_ptr<Frames> frames_;
+  std::unique_ptr<SymbolicSizes> sizes_;
   std::vector<int8_t> is_free_;  // By id.
   std::optional<bool> writes_references_;
   absl::flat_hash_map<Output, Node> pivots_;
@@ -113,8 +121,7 @@ using Rule = absl::FunctionRef<bool(Rewriter& rewriter, Node node)>;
 
 // Offers the rule each node of the graph, inputs first, and again a node that it has just
 // rewritten. Undoes what a rule did before it gave up, sweeps after each rewrite, counts them and
-// stops at
-// `--max-rewrites`.
+// stops at `--max-rewrites`.
 void RewriteNodes(Rewriter& rewriter, Rule rule);
 // The same for the main graph and every function.
 absl::Status RewriteNodes(PassContext& context, Rule rule);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <absl/algorithm/container.h>
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -157,7 +158,9 @@ void AttrChecker::CheckValue(Node node, const AttrSignature& attr, const AttrVal
 }
 
 void AttrChecker::CheckAllowed(Node node, const AttrSignature& attr, const AttrValue& value) {
-  const auto [entry, is_new] = allowed_.try_emplace(&attr);
+  // By their bytes, since a model's own signatures come and go.
+  thread_local absl::flat_hash_map<std::string, AttrValue> decoded;
+  const auto [entry, is_new] = decoded.try_emplace(*attr.allowed_values);
   if (is_new) {
     entry->second = DecodeAttrValue(SharedBytes::Own(*attr.allowed_values)).value_or(AttrValue());
   }

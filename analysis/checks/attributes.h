@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/strings/string_view.h>
 
 #include "analysis/diagnostic.h"
@@ -35,7 +34,6 @@ class AttrChecker {
   void Error(absl::string_view code, std::string predicate);
 
   std::vector<AttrFault> faults_;
-  absl::flat_hash_map<const AttrSignature*, AttrValue> allowed_;
 };
 
 }  // namespace grapnel

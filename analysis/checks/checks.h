@@ -8,6 +8,7 @@
 #include <absl/types/span.h>
 
 #include "analysis/checks/findings.h"
+#include "analysis/reach.h"
 #include "analysis/shapes.h"
 #include "graph_view/graph.h"
 #include "graph_view/interface.h"
@@ -37,9 +38,9 @@ void CheckWeights(const Graph& graph, Findings& findings);
 // `sound` are the nodes of one graph that have no error and come after none.
 void CheckDeclaredShapes(absl::Span<const Node> sound, LazyShapes shapes, Findings& findings);
 void CheckSummaries(absl::Span<const Node> sound, LazyShapes shapes, Findings& findings);
-// The fetches of the main graph, or the results of a function. `is_broken` says by id which nodes
-// have an error or come after one.
-void CheckFetches(const Graph& graph, const Interface& interface,
-                  const std::vector<bool>& is_broken, Findings& findings);
+// The fetches of the main graph, or the results of a function. The `broken` nodes have an error or
+// come after one.
+void CheckFetches(const Graph& graph, const Interface& interface, const NodeSet& broken,
+                  Findings& findings);
 
 }  // namespace grapnel

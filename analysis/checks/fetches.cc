@@ -11,6 +11,7 @@
 #include "analysis/summaries.h"
 #include "analysis/wording.h"
 #include "graph_view/sort.h"
+#include "ops/op_info.h"
 
 namespace grapnel {
 namespace {
@@ -146,8 +147,7 @@ class FetchChecker {
       return "optimize --repair makes it hold just the summaries of the branches taken.";
     }
     return "A tensor leaves a branch through a Merge with one from the other branch. Return it "
-           "from "
-           "the cond, and use the cond's result.";
+           "from the cond, and use the cond's result.";
   }
 
   const Graph& graph_;
@@ -184,15 +184,12 @@ std::vector<Fetch> FetchesOf(const Graph& graph, const Interface& interface) {
 
 }  // namespace
 
-void CheckFetches(const Graph& graph, const Interface& interface,
-                  const std::vector<bool>& is_broken, Findings& findings) {
+void CheckFetches(const Graph& graph, const Interface& interface, const NodeSet& broken,
+                  Findings& findings) {
   std::vector<Fetch> fetches = FetchesOf(graph, interface);
-  std::erase_if(fetches, [&](const Fetch& fetch) { return is_broken[fetch.node.id()]; });
+  std::erase_if(fetches, [&](const Fetch& fetch) { return broken.contains(fetch.node); });
   if (fetches.empty()) return;
-  const bool has_control_flow = absl::c_any_of(graph.nodes(), [](Node node) {
-    return node.role() == Role::kSwitch || node.role() == Role::kEnter || node.op() == "_SwitchN";
-  });
-  if (!has_control_flow) return;
+  if (!graph.has_switches() && !graph.Has(Role::kEnter)) return;
   FetchChecker checker(graph, interface, findings);
   for (const Fetch& fetch : fetches) checker.Check(fetch.node, fetch.tensor);
 }

@@ -7,22 +7,18 @@
 #include "analysis/checks/checks.h"
 #include "analysis/frames.h"
 #include "analysis/wording.h"
+#include "ops/control_flow.h"
 
 namespace grapnel {
 namespace {
-
-bool IsNextIteration(Output tensor) { return tensor.node.role() == Role::kNextIteration; }
 
 // How the node departs from what TensorFlow's builders make. Empty if it does not.
 std::string Oddity(Node node, const Frames& frames) {
   const int frame = frames.InputFrame(node);
   if (node.role() == Role::kNextIteration && frame == Frames::kRoot) return "is in no loop";
-  if (node.role() != Role::kMerge || frame == Frames::kRoot ||
-      absl::c_none_of(node.inputs(), IsNextIteration)) {
-    return "";
-  }
+  if (frame == Frames::kRoot || !HasBackEdge(node)) return "";
   for (const Output input : node.inputs()) {
-    if (IsNextIteration(input) || input.node.role() == Role::kEnter) continue;
+    if (input.node.role() == Role::kNextIteration || input.node.role() == Role::kEnter) continue;
     return absl::StrCat("starts from ", Mention(input.node), ", not directly from an Enter");
   }
   return node.controls().empty() ? "" : "closes a loop and has a control input";

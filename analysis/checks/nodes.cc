@@ -15,18 +15,10 @@
 #include "analysis/checks/checks.h"
 #include "analysis/wording.h"
 #include "graph_view/model.h"
+#include "graph_view/names.h"
 
 namespace grapnel {
 namespace {
-
-bool IsEnd(Node node) {
-  return node.role() == Role::kArgument || node.role() == Role::kResult ||
-         node.role() == Role::kControlResult;
-}
-
-bool IsNameCharacter(char c) {
-  return absl::ascii_isalnum(c) || c == '_' || c == '/' || c == '.' || c == '-' || c == '>';
-}
 
 // What follows from an op and its attributes alone, and so holds for all nodes that share them.
 struct Form {
@@ -87,7 +79,8 @@ class NodeChecker {
   Form MakeForm(Node node) {
     Form form;
     if (node.role() == Role::kMissing) return form;
-    if (node.signature() != nullptr && !IsEnd(node)) form.faults = attr_checker_.Check(node);
+    if (node.signature() != nullptr && !node.is_function_end())
+      form.faults = attr_checker_.Check(node);
     const auto is_error = [](const AttrFault& fault) { return fault.severity == Severity::kError; };
     if (absl::c_any_of(form.faults, is_error)) return form;
     form.num_inputs = node.num_expected_inputs();
@@ -113,7 +106,7 @@ class NodeChecker {
       survey_.is_ambiguous[owner.id()] = true;
       return;
     }
-    if (IsEnd(node)) return;
+    if (node.is_function_end()) return;
     const bool is_well_spelled = !name.empty() && absl::c_all_of(name, IsNameCharacter);
     if (is_well_spelled && (absl::ascii_isalnum(name[0]) || name[0] == '.')) return;
     // The runtime allows itself names with an underscore in front. Only an import refuses them.
@@ -128,8 +121,8 @@ class NodeChecker {
   void CheckOp(Node node) {
     if (node.op().empty()) {
       findings_.Error("missing-op", {node}, absl::StrCat(Quoted(node.name()), " names no op"));
-    } else if (findings_.wants_warnings() && node.op_type().registered_index < 0 && !IsEnd(node) &&
-               node.op_type().function == nullptr) {
+    } else if (findings_.wants_warnings() && node.op_type().registered_index < 0 &&
+               !node.is_function_end() && node.op_type().function == nullptr) {
       findings_.WarnOnce("unknown-op", node,
                          absl::StrCat("the op ", Quoted(node.op()),
                                       " is not one of TensorFlow's, nor a function of the file\n"

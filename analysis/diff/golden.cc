@@ -18,7 +18,6 @@ namespace {
 
 constexpr absl::string_view kMagic = "grapnel listing ";
 constexpr absl::string_view kVersion = "1";
-constexpr absl::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 void AppendNodes(const ListedNodes& nodes, absl::string_view indent, std::string& text) {
   for (const ListedNode& node : nodes) {
@@ -109,7 +108,7 @@ bool ParseLine(Line line, Listing& listing, ListedNodes*& section) {
 }
 
 absl::string_view FromFirstStatement(absl::string_view text) {
-  text = absl::StripLeadingAsciiWhitespace(absl::StripPrefix(text, kByteOrderMark));
+  text = absl::StripLeadingAsciiWhitespace(text);
   while (absl::StartsWith(text, "#") && absl::StrContains(text, '\n')) {
     text = absl::StripLeadingAsciiWhitespace(text.substr(text.find('\n')));
   }
@@ -161,8 +160,7 @@ absl::StatusOr<Listing> ParseGolden(absl::string_view text) {
   Listing listing;
   ListedNodes* section = nullptr;
   int64_t number = 0;
-  for (const absl::string_view row :
-       absl::StrSplit(absl::StripPrefix(text, kByteOrderMark), '\n')) {
+  for (const absl::string_view row : absl::StrSplit(text, '\n')) {
     ++number;
     Line line(row);
     if (line.at_end()) continue;

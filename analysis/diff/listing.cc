@@ -62,7 +62,7 @@ ListedNodes ListBody(const Graph& graph) {
   ListedNodes nodes;
   nodes.reserve(graph.num_nodes());
   for (const Node node : SortedByName(graph.nodes())) {
-    if (node.role() >= Role::kArgument) continue;
+    if (node.is_function_end()) continue;
     auto& attrs = listed_attrs[{&node.op_type(), node.attrs().begin()}];
     if (!attrs) attrs = ListAttrs(node.attrs(), node.op_type().defaults);
     nodes.push_back(WithoutAttrs(node));

@@ -1,7 +1,5 @@
 #include "analysis/diff/spelling.h"
 
-#include <xxhash.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -17,16 +15,15 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
+#include <xxhash.h>
+
+#include "graph_view/names.h"
 
 namespace grapnel {
 namespace {
 
 constexpr int64_t kMaxSpelledElements = 16;
 constexpr size_t kMaxSpelledBytes = 256;
-
-bool IsNameCharacter(char c) {
-  return absl::ascii_isalnum(c) || c == '_' || c == '.' || c == '/' || c == '-' || c == '>';
-}
 
 std::string InQuotes(absl::string_view text) {
   return absl::StrCat("\"", absl::CEscape(text), "\"");

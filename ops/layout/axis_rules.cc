@@ -5,6 +5,7 @@
 
 #include "ops/layout/rule.h"
 #include "ops/layout/rules.h"
+#include "ops/op_info.h"
 #include "ops/shape_context.h"
 
 namespace grapnel::layout {
@@ -91,7 +92,7 @@ bool ReverseSequence(LayoutRule& rule) {
 
 bool Concat(LayoutRule& rule) {
   const int inputs = rule.node().num_inputs();
-  const int axis_input = rule.node().op() == "Concat" ? 0 : inputs - 1;
+  const int axis_input = Is(rule.node(), Trait::kAxisComesFirst) ? 0 : inputs - 1;
   const int rank = rule.output_shape().rank();
   if (rank < 2 || !rule.axis(axis_input, rank)) return false;
   const Axes axes = rule.NewAxes(rank);
@@ -103,7 +104,7 @@ bool Concat(LayoutRule& rule) {
 }
 
 bool Split(LayoutRule& rule) {
-  const bool axis_first = rule.node().op() == "Split";
+  const bool axis_first = Is(rule.node(), Trait::kAxisComesFirst);
   const int value = axis_first ? 1 : 0;
   const int axis_input = axis_first ? 0 : 2;
   const int rank = rule.shape(value).rank();

@@ -57,7 +57,9 @@ bool ControlFlow(LayoutRule& rule) {
   const Node node = rule.node();
   if (!Forward(rule, 0, 0)) return false;
   const LayoutPort first = rule.part().ports[0];
-  if (node.role() == Role::kSwitch) rule.Out(1, first.axes, first.form);
+  for (int port = 1; node.is_switch() && port < node.num_outputs(); ++port) {
+    rule.Out(port, first.axes, first.form);
+  }
   for (int i = 1; node.role() == Role::kMerge && i < node.num_inputs(); ++i) {
     if (CarrierAt(rule, node.input(i)) != CarrierAt(rule, node.input(0))) return false;
     rule.In(i, first.axes, first.form);

@@ -6,18 +6,15 @@
 #include <absl/algorithm/container.h>
 #include <absl/strings/match.h>
 
-#include "graph_view/model.h"
 #include "ops/layout/rule.h"
 #include "ops/layout/rules.h"
+#include "ops/properties.h"
 #include "ops/shape_context.h"
 
 namespace grapnel::layout {
 namespace {
 
 using Kind = LayoutEdit::Kind;
-
-// Before this version, an NCHW bias ran along the third axis from the back, whatever the rank.
-constexpr int kBiasOnAxisOneProducer = 38;
 
 struct Format {
   int rank = 0;
@@ -76,8 +73,8 @@ void AddVector(LayoutRule& rule, int index) {
 bool BiasOf(LayoutRule& rule, bool yields_image) {
   const std::optional<Format> format = FormatOf(rule);
   const int rank = rule.shape(0).rank();
-  const bool is_old = rule.node().graph().model().header().producer < kBiasOnAxisOneProducer;
-  if (!format || rank < 3 || rank > 5 || (rank == 3 && is_old)) return false;
+
+  if (!format || rank < 3 || rank > 5 || (rank == 3 && HasOldBias(rule.node()))) return false;
   const Axes axes = rule.ImageAxes(rank, format->channels_first);
   rule.In(0, axes);
   if (yields_image) rule.Out(0, axes);

@@ -2,13 +2,12 @@
 
 #include <utility>
 
+#include "ops/numbers.h"
 #include "ops/shape_context.h"
 
 namespace grapnel {
 
-std::optional<Dims> LayoutRule::ints(int index) const {
-  return input(index).value ? input(index).value->ToInts() : std::nullopt;
-}
+std::optional<Dims> LayoutRule::ints(int index) const { return input(index).ints(); }
 
 std::optional<int> LayoutRule::axis(int index, int rank) const {
   const std::optional<Dims> values = ints(index);
@@ -67,8 +66,12 @@ bool LayoutRule::Refuse(absl::string_view reason) {
   return false;
 }
 
+bool CanTranspose(DataType type) {
+  return IsOrdinaryNumber(type) || type == DataType::kString || type == DataType::kInvalid;
+}
+
 std::optional<Carrier> CarrierOf(const Shape& shape, DataType type) {
-  if (IsRef(type) || type == DataType::kResource || type == DataType::kVariant) return std::nullopt;
+  if (!CanTranspose(type)) return std::nullopt;
   Carrier carrier{Form::kImage, shape.rank()};
   if (shape.rank() == 1 && (type == DataType::kInt32 || type == DataType::kInt64) &&
       shape.dim(0) <= kMaxLayoutRank) {

@@ -154,6 +154,9 @@ class LayoutRule {
   absl::string_view refusal_;
 };
 
+// Whether Transpose has a kernel for the type. One that is not known is taken to have.
+bool CanTranspose(DataType type);
+
 // How a tensor that is passed on unchanged could carry a layout, and over how many axes.
 struct Carrier {
   Form form = Form::kImage;

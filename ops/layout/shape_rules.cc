@@ -20,8 +20,7 @@ int LengthOf(const Shape& shape) {
 bool Spells(const LayoutRule& rule, Output target, Output shape) {
   if (target == shape) return true;
   const std::optional<PartialInts> sizes = PartialIntsOf(rule.facts(shape));
-  const std::optional<Tensor>& value = rule.facts(target).value;
-  const std::optional<Dims> spelled = value ? value->ToInts() : std::nullopt;
+  const std::optional<Dims> spelled = rule.facts(target).ints();
   return sizes && spelled && absl::c_equal(*sizes, *spelled, [](auto size, int64_t dim) {
            return size.value_or(kUnknownDim) == dim;
          });

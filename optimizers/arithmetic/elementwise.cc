@@ -6,6 +6,7 @@
 #include "graph_view/model.h"
 #include "ops/algebra.h"
 #include "ops/kernel.h"
+#include "ops/numbers.h"
 #include "ops/op_info.h"
 #include "optimizers/arithmetic/rules.h"
 
@@ -132,7 +133,7 @@ bool SimplifyCast(Rewriter& rewriter, Node cast) {
     return false;
   const Output source = inner.node.input(0);
   const DataType from = source.type();
-  if (!IsLossless(from, middle)) return false;
+  if (!IsLossless(from, middle) || !IsOrdinaryNumber(to)) return false;
   if (from == to) return rewriter.Forward(cast.output(), source);
   // An integer wraps around where a float does not, and old runtimes lack casts between the halves.
   if (!IsFloating(from) && IsFloating(middle) && IsInteger(to) && !IsLossless(from, to))
@@ -170,7 +171,8 @@ bool RegroupConstants(Rewriter& rewriter, Node node) {
     return rewriter.constant(each.input(1)) != nullptr ? 1 : 0;
   };
   const bool adds = Is(node, Trait::kAdds);
-  if (!adds && node.op() != "Mul") return false;
+  // Add also joins strings, which do not commute.
+  if ((!adds && node.op() != "Mul") || !IsOrdinaryNumber(node.output_type(0))) return false;
   const int outer_at = constant_index(node);
   const Output inner = node.input(1 - outer_at);
   if (!(adds ? Is(inner.node, Trait::kAdds) : inner.node.op() == "Mul")) return false;
@@ -191,7 +193,7 @@ bool RegroupConstants(Rewriter& rewriter, Node node) {
 bool SimplifyElementwise(Rewriter& rewriter, ZeroSigns& signs, Node node) {
   const absl::string_view op = node.op();
   if (op == "BiasAdd") return DropZeroBias(rewriter, signs, node);
-  if (op == "Select" || op == "SelectV2") return DecideSelect(rewriter, node);
+  if (Is(node, Trait::kSelects)) return DecideSelect(rewriter, node);
   if (!Is(node, Trait::kElementwise)) return false;
   if (op == "AddN") return DropZeroTerms(rewriter, signs, node);
   if (op == "Cast") return SimplifyCast(rewriter, node);

@@ -12,8 +12,6 @@
 namespace grapnel {
 namespace {
 
-bool IsReciprocal(Node node) { return node.op() == "Reciprocal" || node.op() == "Inv"; }
-
 bool MultiplyByReciprocal(Rewriter& rewriter, Node division) {
   const Output divisor = division.input(1);
   if (divisor.node.op() == "Sqrt" && rewriter.HasOneUse(divisor) && CanBypass(rewriter, divisor)) {
@@ -87,7 +85,7 @@ bool SimplifyInexactly(Rewriter& rewriter, Node node) {
     const Output x = Incremented(rewriter, first);
     return x && rewriter.Replace(node, {"Log1p", {x}});
   }
-  if (IsReciprocal(node) && IsReciprocal(first.node)) {
+  if (Is(node, Trait::kInverts) && Is(first.node, Trait::kInverts)) {
     return CanBypass(rewriter, first) && rewriter.Forward(node.output(), first.node.input(0));
   }
   return node.op() == "Mul" && MultiplyByZero(rewriter, node);

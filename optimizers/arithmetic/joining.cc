@@ -6,37 +6,15 @@
 #include <absl/algorithm/container.h>
 #include <absl/types/span.h>
 
+#include "ops/op_info.h"
 #include "ops/shape_context.h"
 #include "ops/strided_slice.h"
 #include "ops/tensor_builder.h"
 #include "optimizers/arithmetic/rules.h"
+#include "optimizers/cut.h"
 
 namespace grapnel {
 namespace {
-
-// A Concat or a Split of either version.
-struct Cut {
-  Output axis_input;
-  int64_t axis;
-  absl::Span<const Output> data;
-};
-
-std::optional<Cut> CutOf(const Rewriter& rewriter, Node node, bool axis_first, int count) {
-  const Output axis = node.input(axis_first ? 0 : node.num_inputs() - 1);
-  const std::optional<Dims> value = ConstantInts(rewriter, axis);
-  if (!value || value->size() != 1) return std::nullopt;
-  return Cut{axis, value->front(), node.inputs().subspan(axis_first ? 1 : 0, count)};
-}
-
-std::optional<Cut> AsConcat(const Rewriter& rewriter, Node node) {
-  if (node.op() != "ConcatV2" && node.op() != "Concat") return std::nullopt;
-  return CutOf(rewriter, node, node.op() == "Concat", node.num_inputs() - 1);
-}
-
-std::optional<Cut> AsSplit(const Rewriter& rewriter, Node node) {
-  if (node.op() != "SplitV" && node.op() != "Split") return std::nullopt;
-  return CutOf(rewriter, node, node.op() == "Split", 1);
-}
 
 // Both are axes of `tensor`.
 bool IsSameAxis(Rewriter& rewriter, int64_t a, int64_t b, Output tensor) {
@@ -134,7 +112,7 @@ bool SimplifyConcat(Rewriter& rewriter, Node node, const Cut& concat) {
   std::vector<Output> parts = Shortened(rewriter, node, concat, Flattened(rewriter, concat));
   if (parts.size() == 1) return rewriter.Forward(node.output(), parts[0]);
   if (parts.empty() || absl::c_equal(parts, concat.data)) return false;
-  parts.insert(node.op() == "Concat" ? parts.begin() : parts.end(), concat.axis_input);
+  parts.insert(Is(node, Trait::kAxisComesFirst) ? parts.begin() : parts.end(), concat.axis_input);
   return rewriter.Replace(node, {node.op(), std::move(parts)});
 }
 
@@ -192,11 +170,9 @@ std::optional<Element> ElementOf(Rewriter& rewriter, Output tensor) {
   const Node node = tensor.node;
   if (node.op() == "Unpack") return Element{node.input(0), node.attr("axis").i(), tensor.port};
   if (node.op() == "StridedSlice") return ElementOfStridedSlice(rewriter, node);
-  if ((node.op() != "GatherV2" && node.op() != "Gather") || node.attr("batch_dims").i() != 0)
-    return std::nullopt;
+  if (!Is(node, Trait::kGathers) || node.attr("batch_dims").i() != 0) return std::nullopt;
   const Tensor* index = rewriter.constant(node.input(1));
-  const std::optional<Dims> axis =
-      node.num_inputs() > 2 ? ConstantInts(rewriter, node.input(2)) : Dims{0};
+  const std::optional<Dims> axis = node.num_inputs() > 2 ? rewriter.ints(node.input(2)) : Dims{0};
   if (index == nullptr || index->rank() != 0 || index->IntAt(0) < 0 || !axis || axis->size() != 1)
     return std::nullopt;
   return Element{node.input(0), axis->front(), index->IntAt(0)};

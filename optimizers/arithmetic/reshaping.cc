@@ -45,7 +45,7 @@ bool KeepReducedAxes(Rewriter& rewriter, Node reshape) {
       !CanBypass(rewriter, reduction.output())) {
     return false;
   }
-  const std::optional<Dims> axes = ConstantInts(rewriter, reduction.input(1));
+  const std::optional<Dims> axes = rewriter.ints(reduction.input(1));
   const Shape& input = rewriter.shape(reduction.input(0));
   if (!axes || !input.has_rank()) return false;
   Dims kept = input.dims();
@@ -101,7 +101,7 @@ bool TakeOverReshape(Rewriter& rewriter, Node identity) {
 
 std::optional<Dims> PermutationOf(Rewriter& rewriter, Output tensor) {
   if (tensor.node.op() != "Transpose") return std::nullopt;
-  std::optional<Dims> permutation = ConstantInts(rewriter, tensor.node.input(1));
+  std::optional<Dims> permutation = rewriter.ints(tensor.node.input(1));
   return permutation && InverseOfPermutation(*permutation) ? permutation : std::nullopt;
 }
 

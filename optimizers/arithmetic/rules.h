@@ -23,8 +23,6 @@ bool SimplifyInexactly(Rewriter& rewriter, Node node);
 
 // What the rules share.
 
-// The elements of an integer constant.
-std::optional<Dims> ConstantInts(const Rewriter& rewriter, Output tensor);
 // The one value of all the tensor's elements, as a scalar.
 std::optional<Tensor> UniformOf(const Rewriter& rewriter, Output tensor);
 bool IsAll(const Rewriter& rewriter, Output tensor, double number);

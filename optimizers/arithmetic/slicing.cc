@@ -5,6 +5,7 @@
 #include <absl/algorithm/container.h>
 
 #include "ops/dims.h"
+#include "ops/numbers.h"
 #include "ops/op_info.h"
 #include "ops/strided_slice.h"
 #include "ops/tensor_builder.h"
@@ -37,12 +38,10 @@ std::optional<Block> BlockOfStridedSlice(Rewriter& rewriter, Node node) {
   return block;
 }
 
-bool IsSlice(Node node) { return node.op() == "Slice" || node.op() == "StridedSlice"; }
-
 std::optional<Block> BlockOf(Rewriter& rewriter, Node slice) {
   if (slice.op() != "Slice") return BlockOfStridedSlice(rewriter, slice);
-  const std::optional<Dims> begin = ConstantInts(rewriter, slice.input(1));
-  const std::optional<Dims> size = ConstantInts(rewriter, slice.input(2));
+  const std::optional<Dims> begin = rewriter.ints(slice.input(1));
+  const std::optional<Dims> size = rewriter.ints(slice.input(2));
   if (!begin || !size || begin->size() != size->size()) return std::nullopt;
   for (int axis = 0; axis < begin->size(); ++axis) {
     if ((*begin)[axis] < 0 || (*size)[axis] < -1) return std::nullopt;
@@ -56,8 +55,10 @@ bool FitsInt32(const Dims& values) {
 
 bool MergeSlices(Rewriter& rewriter, Node node) {
   const Output inner = node.input(0);
-  if (!IsSlice(inner.node) || !rewriter.HasOneUse(inner) || !CanBypass(rewriter, inner))
+  if (!Is(inner.node, Trait::kSlices) || !rewriter.HasOneUse(inner) || !CanBypass(rewriter, inner))
     return false;
+  // Slice has kernels for fewer types than StridedSlice.
+  if (!IsOrdinaryNumber(inner.type()) && inner.type() != DataType::kString) return false;
   const std::optional<Block> first = BlockOf(rewriter, inner.node);
   std::optional<Block> both = BlockOf(rewriter, node);
   if (!first || !both || first->begin.size() != both->begin.size()) return false;
@@ -90,8 +91,8 @@ bool MergePads(Rewriter& rewriter, Node node) {
       !CanBypass(rewriter, inner)) {
     return false;
   }
-  const std::optional<Dims> first = ConstantInts(rewriter, inner.node.input(1));
-  std::optional<Dims> both = ConstantInts(rewriter, node.input(1));
+  const std::optional<Dims> first = rewriter.ints(inner.node.input(1));
+  std::optional<Dims> both = rewriter.ints(node.input(1));
   if (!first || !both || first->size() != both->size()) return false;
   for (int i = 0; i < both->size(); ++i) (*both)[i] = SumOfDims((*both)[i], (*first)[i]);
   if (absl::c_linear_search(*both, kUnknownDim) || !FitsInt32(*both)) return false;
@@ -106,7 +107,7 @@ bool MergePads(Rewriter& rewriter, Node node) {
 }  // namespace
 
 bool SimplifySlicing(Rewriter& rewriter, Node node) {
-  if (IsSlice(node)) return MergeSlices(rewriter, node);
+  if (Is(node, Trait::kSlices)) return MergeSlices(rewriter, node);
   return Is(node, Trait::kPads) && MergePads(rewriter, node);
 }
 

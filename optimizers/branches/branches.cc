@@ -32,7 +32,7 @@ absl::Status ResolveBranches(PassContext& context) {
         return selector ? TakenBranch(node, *selector) : std::nullopt;
       },
       CallBranch);
-  for (Graph* graph : context.model().graphs()) {
+  for (Graph* graph : context.graphs()) {
     Rewriter rewriter(context, *graph);
     ResolveSwitches(rewriter);
   }

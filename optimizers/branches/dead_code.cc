@@ -1,5 +1,7 @@
 #include "optimizers/branches/dead_code.h"
 
+#include <algorithm>
+
 #include <absl/algorithm/container.h>
 
 #include "analysis/known_values.h"
@@ -29,8 +31,8 @@ std::optional<int> DeadCode::TakenPort(Node node) const {
 }
 
 bool DeadCode::IsDead(Output tensor) const {
-  return IsDead(tensor.node) || (tensor.node.role() == Role::kSwitch &&
-                                 TakenPort(tensor.node).value_or(tensor.port) != tensor.port);
+  return IsDead(tensor.node) ||
+         (tensor.node.is_switch() && TakenPort(tensor.node).value_or(tensor.port) != tensor.port);
 }
 
 int DeadCode::DeadLoopOf(Node node) const {
@@ -64,6 +66,12 @@ void DeadCode::Propagate(const std::vector<Node>& order) {
         dead_.insert(node);
         dead_loop_[frame] = frame;
       }
+    } else if (node.role() == Role::kSwitchN) {
+      const std::optional<Tensor> index = values.Of(node.input(1));
+      if (!index || index->rank() != 0) continue;
+      const int last = node.num_outputs() - 1;
+      taken_[node] =
+          index->IntAt(0) < 0 ? last : static_cast<int>(std::min<int64_t>(index->IntAt(0), last));
     } else if (node.role() == Role::kSwitch) {
       const Output predicate = node.input(1);
       if (preconditions_.Origin(predicate).node.role() == Role::kLoopCond) continue;

@@ -9,6 +9,7 @@
 
 #include "analysis/reach.h"
 #include "graph_view/sort.h"
+#include "ops/control_flow.h"
 #include "optimizers/branches/dead_code.h"
 #include "optimizers/preconditions.h"
 
@@ -17,8 +18,7 @@ namespace {
 
 bool IsLoopMerge(Node merge) {
   return absl::c_any_of(merge.inputs(), [](Output input) {
-    return input.node.role() == Role::kNextIteration ||
-           (input.node.role() == Role::kEnter && !input.node.attr("is_constant").b());
+    return input.node.role() == Role::kNextIteration || IsVariableEnter(input.node);
   });
 }
 
@@ -41,7 +41,7 @@ class SwitchResolver {
     }
     RemoveDeadNodes();
     for (const Node node : order_) {
-      if (node.role() == Role::kSwitch && node.alive() && !code_.IsDead(node)) ResolveSwitch(node);
+      if (node.is_switch() && node.alive() && !code_.IsDead(node)) ResolveSwitch(node);
     }
     rewriter_.Sweep();
   }
@@ -56,7 +56,8 @@ class SwitchResolver {
       index = i;
     }
     const bool index_is_used = !merge.output(1).readers().empty();
-    if (rewriter_.context().PinsLaterOutputs(merge) || (index_is_used && live.size() > 1)) return;
+    if (rewriter_.context().pins().ReachesLaterOutputs(merge) || (index_is_used && live.size() > 1))
+      return;
     const bool has_dead_source =
         live.size() < merge.num_inputs() ||
         absl::c_any_of(merge.controls(), [&](Node control) { return code_.IsDead(control); });
@@ -68,9 +69,8 @@ class SwitchResolver {
 
     if (has_dead_source) DropDeadSources(merge, live);
     if (index_is_used) {
-      const Tensor value = Tensor::IntScalar(index);
-      const Node constant = rewriter_.Add(
-          merge, "index", {"Const", {}, {{"dtype", value.type()}, {"value", value}}, {merge}});
+      const Node constant =
+          rewriter_.Add(merge, "index", NodeSpec::Const(Tensor::IntScalar(index), {merge}));
       graph_.RedirectReaders(merge.output(1), constant.output());
     }
     if (rejoins && merge.controls().empty()) {
@@ -167,14 +167,16 @@ class SwitchResolver {
     std::erase_if(dead, [&](Node node) { return kept.contains(node); });
     if (dead.empty() || !rewriter_.context().TakeRewrite(dead[0].name())) return;
     for (const Node node : dead) {
-      ForEachSource(node, [&](Node source) { rewriter_.Release(source); });
+      rewriter_.ReleaseSources(node);
     }
     graph_.RemoveNodes(dead);
   }
 
   void ResolveSwitch(Node node) {
     const std::optional<int> port = code_.TakenPort(node);
-    if (!port || !node.output(1 - *port).readers().empty() || rewriter_.IsPinned(node)) return;
+    if (!port || node.num_readers() != node.output(*port).readers().size() ||
+        rewriter_.IsPinned(node))
+      return;
     if (!rewriter_.context().TakeRewrite(node.name())) return;
     const Output predicate = node.input(1);
     if (predicate != node.input(0) && !rewriter_.IsFree(predicate.node)) {
@@ -188,7 +190,7 @@ class SwitchResolver {
   void MakeIdentity(Node node, Output source) {
     for (const Output input : node.inputs()) rewriter_.Release(input.node);
     const DataType type = node.output_type(0);
-    graph_.SetOp(node, IsRef(type) ? "RefIdentity" : "Identity", {{"T", BaseType(type)}});
+    graph_.SetOp(node, IdentityOp(type), {{"T", BaseType(type)}});
     graph_.SetInputs(node, {source});
   }
 
@@ -205,10 +207,8 @@ class SwitchResolver {
 }  // namespace
 
 void ResolveSwitches(Rewriter& rewriter) {
-  auto branches = [](Node node) {
-    return node.role() == Role::kSwitch || node.role() == Role::kMerge;
-  };
-  if (absl::c_any_of(rewriter.graph().nodes(), branches)) SwitchResolver(rewriter).Run();
+  const Graph& graph = rewriter.graph();
+  if (graph.has_switches() || graph.Has(Role::kMerge)) SwitchResolver(rewriter).Run();
 }
 
 }  // namespace grapnel

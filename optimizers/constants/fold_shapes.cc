@@ -7,6 +7,7 @@
 
 #include <absl/algorithm/container.h>
 
+#include "analysis/symbolic_sizes.h"
 #include "ops/dims.h"
 #include "ops/op_info.h"
 
@@ -47,19 +48,12 @@ bool IsOnlyReshaped(const Rewriter& rewriter, Output tensor) {
   return false;
 }
 
-}  // namespace
-
-const SymbolicTensor& ShapeFolder::Symbolic(Output tensor) {
-  if (!sizes_) sizes_.emplace(rewriter_.context().shapes());
-  return sizes_->of(tensor);
-}
-
 // In a Reshape of [n, 4, 6] to [n, -1, 2] the unknown sizes cancel, and the -1 is 12. TensorFlow
 // finds the same for an n of zero, since it leaves empty axes out of that product.
-Shape ShapeFolder::ReshapedShape(Node reshape) {
-  const Shape& inferred = rewriter_.shape(reshape.output());
-  const std::optional<std::vector<Size>>& input = Symbolic(reshape.input(0)).dims;
-  const Elements& target = Symbolic(reshape.input(1)).elements;
+Shape ReshapedShape(Rewriter& rewriter, Node reshape) {
+  const Shape& inferred = rewriter.shape(reshape.output());
+  const std::optional<std::vector<Size>>& input = rewriter.symbolic(reshape.input(0)).dims;
+  const Elements& target = rewriter.symbolic(reshape.input(1)).elements;
   if (!input || target.size() != inferred.rank() || absl::c_count(target, Size{-1}) != 1)
     return inferred;
   std::vector<Size> left = *input;
@@ -82,50 +76,54 @@ Shape ShapeFolder::ReshapedShape(Node reshape) {
   return Shape(std::move(dims));
 }
 
-bool ShapeFolder::FoldReshape(Node reshape) {
-  if (rewriter_.constant(reshape.input(1)) != nullptr) return false;
+bool FoldReshape(Rewriter& rewriter, Node reshape) {
+  if (rewriter.constant(reshape.input(1)) != nullptr) return false;
   // Reshape(x, [Shape(x)[0], 10]) is Reshape(x, [-1, 10]).
-  if (std::optional<Tensor> target = ReshapeTarget(ReshapedShape(reshape))) {
-    const Output sizes = rewriter_.AddConstant(reshape, "shape", *std::move(target));
-    return rewriter_.Replace(reshape, {"Reshape", {reshape.input(0), sizes}});
+  if (std::optional<Tensor> target = ReshapeTarget(ReshapedShape(rewriter, reshape))) {
+    const Output sizes = rewriter.AddConstant(reshape, "shape", *std::move(target));
+    return rewriter.Replace(reshape, {"Reshape", {reshape.input(0), sizes}});
   }
-  const auto& dims = Symbolic(reshape.output()).dims;
-  return dims && dims == Symbolic(reshape.input(0)).dims &&
-         rewriter_.Forward(reshape.output(), reshape.input(0));
+  const auto& dims = rewriter.symbolic(reshape.output()).dims;
+  return dims && dims == rewriter.symbolic(reshape.input(0)).dims &&
+         rewriter.Forward(reshape.output(), reshape.input(0));
 }
 
 // The gradient of a broadcasting op is Reshape(Sum(gradient, axes), shape of the operand), with the
 // axes from BroadcastGradientArgs. Those include the axes where both operands have size one, which
 // depends on the unknown sizes and makes no difference after the Reshape.
-bool ShapeFolder::FoldGradientAxes(Node sum) {
+bool FoldGradientAxes(Rewriter& rewriter, Node sum) {
   const Output axes = sum.input(1);
-  if (axes.node.op() != "BroadcastGradientArgs" || !IsOnlyReshaped(rewriter_, sum.output()))
+  if (axes.node.op() != "BroadcastGradientArgs" || !IsOnlyReshaped(rewriter, sum.output()))
     return false;
   const Output own = axes.node.input(axes.port), other = axes.node.input(1 - axes.port);
   std::optional<Dims> broadcast = Dims();
-  if (own != other && rewriter_.shape(other).num_elements() != 0) {
+  if (own != other && rewriter.shape(other).num_elements() != 0) {
     for (const Output shape : {own, other}) {
-      if (rewriter_.shape(shape).num_elements() != Symbolic(shape).elements.size()) return false;
+      if (rewriter.shape(shape).num_elements() != rewriter.symbolic(shape).elements.size())
+        return false;
     }
-    broadcast = BroadcastAxes(Symbolic(own).elements, Symbolic(other).elements);
+    broadcast = BroadcastAxes(rewriter.symbolic(own).elements, rewriter.symbolic(other).elements);
   }
   if (!broadcast) return false;
   const Tensor value = Tensor::IntVector(*broadcast, axes.type());
-  return rewriter_.ReplaceInput({sum, 1}, rewriter_.AddConstant(sum, "axes", value));
+  return rewriter.ReplaceInput({sum, 1}, rewriter.AddConstant(sum, "axes", value));
 }
 
 // Shape(Relu(x)) is Shape(x), which it can then share with other nodes.
-bool ShapeFolder::ReadShapeUpstream(Node reader) {
-  const Output source = Symbolic(reader.input(0)).shaped_like;
-  if (source == reader.input(0) || !source.node.alive() || !rewriter_.IsFree(reader.input(0).node))
+bool ReadShapeUpstream(Rewriter& rewriter, Node reader) {
+  const Output source = rewriter.symbolic(reader.input(0)).shaped_like;
+  if (source == reader.input(0) || !source.node.alive() || !rewriter.IsFree(reader.input(0).node))
     return false;
-  return rewriter_.Replace(reader, {reader.op(), {source}, reader.attrs().Without("T")});
+  return rewriter.Replace(reader, {reader.op(), {source}, reader.attrs().Without("T")});
 }
 
-bool ShapeFolder::Fold(Node node) {
-  if (node.op() == "Reshape") return FoldReshape(node);
-  if (node.op() == "Sum") return FoldGradientAxes(node);
-  return Is(node, Trait::kReadsShapeOnly) && node.num_inputs() == 1 && ReadShapeUpstream(node);
+}  // namespace
+
+bool FoldShapeArithmetic(Rewriter& rewriter, Node node) {
+  if (node.op() == "Reshape") return FoldReshape(rewriter, node);
+  if (node.op() == "Sum") return FoldGradientAxes(rewriter, node);
+  return Is(node, Trait::kReadsShapeOnly) && node.num_inputs() == 1 &&
+         ReadShapeUpstream(rewriter, node);
 }
 
 std::optional<Tensor> ReshapeTarget(const Shape& shape) {

@@ -10,13 +10,13 @@ namespace grapnel {
 
 void BypassSwitchesOfConstants(Rewriter& rewriter) {
   const auto switches_constant = [&](Node node) {
-    return node.role() == Role::kSwitch && rewriter.constant(node.input(0)) != nullptr;
+    return node.is_switch() && rewriter.constant(node.input(0)) != nullptr;
   };
   Graph& graph = rewriter.graph();
-  if (absl::c_none_of(graph.nodes(), switches_constant)) return;
+  if (!graph.has_switches() || absl::c_none_of(graph.nodes(), switches_constant)) return;
   Preconditions preconditions(rewriter);
   for (const Node reader : TopologicalOrder(graph)) {
-    if (reader.role() != Role::kSwitch && !IsPure(reader)) continue;
+    if (!reader.is_switch() && !IsPure(reader)) continue;
     Precondition given;
     for (const Output input : reader.inputs()) {
       if (!switches_constant(input.node))

@@ -8,6 +8,7 @@
 #include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 
+#include "analysis/reach.h"
 #include "analysis/roots.h"
 #include "analysis/verifier.h"
 #include "analysis/wording.h"
@@ -28,24 +29,12 @@ namespace {
 // Of the nodes that nothing reads, those that follow from an input and from no initializer, update
 // or saver.
 std::vector<TensorName> GuessFrozenFetches(const Graph& graph) {
-  std::vector<bool> has_input(graph.id_limit());
-  std::vector<bool> has_effect(graph.id_limit());
-  for (const Node node : TopologicalOrder(graph)) {
-    bool input = Is(node, Trait::kInput);
-    bool effect = TouchesSavedState(node);
-    auto follow = [&](Node source) {
-      input |= has_input[source.id()];
-      effect |= has_effect[source.id()];
-    };
-    for (const Output source : node.inputs()) follow(source.node);
-    for (const Node source : node.controls()) follow(source);
-    has_input[node.id()] = input;
-    has_effect[node.id()] = effect;
-  }
+  const NodeSet after_input = Downstream(graph, [](Node node) { return Is(node, Trait::kInput); });
+  const NodeSet after_effect = Downstream(graph, TouchesSavedState);
   std::vector<TensorName> fetches = GuessFetches(graph);
   std::erase_if(fetches, [&](const TensorName& fetch) {
-    const int id = graph.Find(fetch.node).id();
-    return !has_input[id] || has_effect[id];
+    const Node node = graph.Find(fetch.node);
+    return !after_input.contains(node) || after_effect.contains(node);
   });
   return fetches;
 }

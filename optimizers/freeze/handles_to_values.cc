@@ -72,7 +72,7 @@ class Converter {
       if (const auto constant = constants_.find(node); constant != constants_.end()) {
         const Tensor& value = constant->second;
         graph.SetOp(node, "Const", {{"dtype", value.type()}, {"value", value}});
-      } else if (!IsFunctionEnd(node) && node.signature() != nullptr) {
+      } else if (!node.is_function_end() && node.signature() != nullptr) {
         ConvertNode(node);
       }
     }
@@ -148,15 +148,20 @@ class Converter {
       const ValueType* value = ValueOf(end.output());
       if (value != nullptr) replace(end, function.AddResult(end.name(), value->type, end.input(0)));
     }
+    std::vector<Graph::Argument> retyped;
+    for (const Node end : header.args) {
+      if (const ValueType* value = ValueOf(end.output()))
+        retyped.push_back({std::string(end.name()), value->type});
+    }
+    const std::vector<Node> added = function.AddArguments(retyped);
+    auto next = added.begin();
     for (Node& end : header.args) {
       const ValueType* value = ValueOf(end.output());
       if (value == nullptr) continue;
-      const Node arg = function.AddArgument(end.name(), value->type);
+      const Node arg = *next++;
       function.SetAttrs(arg, WithoutHandleAttrs(end.attrs()).With("T", value->type));
       function.RedirectReaders(end.output(), arg.output());
-      while (!end.control_readers().empty()) {
-        function.RemoveControl(end, end.control_readers().back());
-      }
+      function.RedirectControlReaders(end, {});
       replace(end, arg);
     }
     std::erase_if(header.control_results, [&](Node end) {

@@ -12,7 +12,7 @@ namespace {
 Output AddStrings(Graph& graph, absl::string_view name, std::vector<std::string> strings) {
   const Dims dims = {static_cast<int64_t>(strings.size())};
   const Tensor value = Tensor::FromStrings(dims, std::move(strings));
-  return graph.AddNode(name, {"Const", {}, {{"dtype", value.type()}, {"value", value}}}).output();
+  return graph.AddNode(name, NodeSpec::Const(value)).output();
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "optimizers/functions/call_sites.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <numeric>
 #include <optional>
@@ -100,6 +101,7 @@ void SignatureEditor::SinkConstants(const CallSites& sites) {
     const std::optional<Tensor> value = values_.Of(sites.nodes[0].input(input));
     auto agrees = [&](Node node) { return values_.Of(node.input(input)) == value; };
     if (!value || !absl::c_all_of(sites.nodes, agrees)) continue;
+    if (context_.MayBeOverwritten(sites.nodes[0].input(input).node)) continue;
 
     // The edge that hands a loop variable on stays, so that it can be seen to be unused.
     std::vector<std::vector<Input>> readers;
@@ -124,8 +126,7 @@ void SignatureEditor::SinkConstants(const CallSites& sites) {
     for (const std::vector<Input>& inner : readers) {
       const Node arg = inner[0].source().node;
       const Node constant =
-          arg.graph().AddNode(absl::StrCat(arg.name(), "/value"),
-                              {"Const", {}, {{"dtype", value->type()}, {"value", *value}}});
+          arg.graph().AddNode(absl::StrCat(arg.name(), "/value"), NodeSpec::Const(*value));
       if (calls_.CarriesEffect(arg)) arg.graph().AddControl(arg, constant);
       for (const Input reader : inner) arg.graph().SetInput(reader, constant.output());
     }
@@ -153,6 +154,13 @@ SignatureEditor::Usage SignatureEditor::FindUsage(const CallSites& sites) const 
     for (const Output output : node.read_outputs()) need_result(output.port);
     for (int i = 0; context_.IsPinned(node) && i < usage.results.size(); ++i) need_result(i);
   }
+  // Whoever loads a SavedModel may differentiate its functions. The gradient of a While takes
+  // variable 0 for the count of its iterations, and variable 1 for their limit.
+  if (sites.is_loop() && !context_.interface().entry_functions.empty() &&
+      absl::c_any_of(sites.nodes, [](Node node) { return node.graph().is_function(); })) {
+    for (int i = 0; i < std::min(sites.num_args(), 2); ++i) need_result(i);
+  }
+
   absl::flat_hash_map<Node, int> arg_index;
   for (int f = 0; f < functions.size(); ++f) {
     const Graph& function = *functions[f];
@@ -260,15 +268,19 @@ std::vector<Output> SignatureEditor::AddInvariants(const CallSites& sites,
   auto is_taken = [&](const std::string& name) {
     return condition.Find(name) || body.Find(name) || results.contains(name);
   };
-  std::vector<Output> args;
+  std::vector<Graph::Argument> added;
   for (const Output value : values) {
     std::string name = absl::StrCat("invariant_", inputs.size());
     while (is_taken(name) || is_taken(name + "_out")) name += '_';
-    condition.AddArgument(name, value.type());
-    args.push_back(body.AddArgument(name, value.type()).output());
-    body.AddResult(name + "_out", value.type(), args.back());
+    added.push_back({name, value.type()});
     inputs.push_back(value);
     old_ports.push_back(-1);
+  }
+  condition.AddArguments(added);
+  std::vector<Output> args;
+  for (const Node arg : body.AddArguments(added)) {
+    args.push_back(arg.output());
+    body.AddResult(absl::StrCat(arg.name(), "_out"), arg.output_type(0), arg.output());
   }
   loop.graph().SetInputs(loop, inputs);
   loop.graph().SetOp(loop, loop.op(), WithNewEnds(loop, sites.call, old_ports));

@@ -7,6 +7,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
 
+#include "analysis/annotations.h"
 #include "analysis/deadness.h"
 #include "graph_view/sort.h"
 #include "ops/calls.h"
@@ -16,15 +17,13 @@ namespace {
 
 // Names would otherwise grow with the depth of the calls.
 constexpr size_t kMaxPrefix = 200;
-constexpr absl::string_view kColocation = "loc:@";
 
-bool IsEnd(Node node) {
+bool IsResult(Node node) {
   return node.role() == Role::kResult || node.role() == Role::kControlResult;
 }
 
 bool AlwaysRun(const Graph& function, const std::vector<Node>& nodes) {
-  auto is_switch = [](Node node) { return node.role() == Role::kSwitch; };
-  if (nodes.empty() || absl::c_none_of(function.nodes(), is_switch)) return true;
+  if (nodes.empty() || !function.has_switches()) return true;
   const Frames frames(function);
   Deadness deadness(function);
   return absl::c_all_of(nodes, [&](Node node) {
@@ -77,7 +76,7 @@ std::optional<Body> Body::Of(const Graph& function, bool whole, const CallGraph&
   for (const Node end : function.header().control_results) {
     if (end.controls()[0].role() != Role::kArgument) body.effects.push_back(end.controls()[0]);
   }
-  NodeSet runs = Upstream(function, IsEnd);
+  NodeSet runs = Upstream(function, IsResult);
   if (whole) {
     NodeSet strays;
     for (const Node node : function.nodes()) {
@@ -87,11 +86,11 @@ std::optional<Body> Body::Of(const Graph& function, bool whole, const CallGraph&
       strays.insert(node);
       body.effects.push_back(node);
     }
-    runs = Upstream(function, [&](Node node) { return IsEnd(node) || strays.contains(node); });
+    runs = Upstream(function, [&](Node node) { return IsResult(node) || strays.contains(node); });
   }
   if (!AlwaysRun(function, body.effects)) return std::nullopt;
   for (const Node node : TopologicalOrder(function)) {
-    if (runs.contains(node) && !IsEnd(node) && node.role() != Role::kArgument) {
+    if (runs.contains(node) && !node.is_function_end()) {
       body.nodes.push_back(node);
     }
   }
@@ -174,9 +173,9 @@ void Expander::RenameColocation(const Graph& function, Node copy) {
   if (copy.attrs().Find("_class") == nullptr) return;
   std::vector<std::string> peers;
   for (const absl::string_view entry : copy.attr("_class").list().strings) {
-    const Node peer = function.Find(absl::StripPrefix(entry, kColocation));
+    const Node peer = function.Find(absl::StripPrefix(entry, kColocationPrefix));
     if (peer && peer.role() != Role::kArgument && copies_[peer.id()]) {
-      peers.push_back(absl::StrCat(kColocation, copies_[peer.id()].node.name()));
+      peers.push_back(absl::StrCat(kColocationPrefix, copies_[peer.id()].node.name()));
     }
   }
   if (peers.empty()) return graph_.EraseAttr(copy, "_class");
@@ -227,7 +226,7 @@ Node AddEntryGuard(Rewriter& rewriter, Node node) {
 void MakeJunction(Rewriter& rewriter, Node node, const std::vector<Output>& tensors,
                   const std::vector<Node>& controls) {
   Graph& graph = rewriter.graph();
-  ForEachSource(node, [&](Node source) { rewriter.Release(source); });
+  rewriter.ReleaseSources(node);
   const char* op = tensors.empty() ? "NoOp" : tensors.size() == 1 ? "Identity" : "IdentityN";
   std::vector<DataType> types;
   for (int i = 0; i < tensors.size(); ++i) {
@@ -239,7 +238,7 @@ void MakeJunction(Rewriter& rewriter, Node node, const std::vector<Output>& tens
   if (!types.empty()) attrs = {{"T", types.size() == 1 ? types[0] : AttrValue::Types(types)}};
   graph.SetOp(node, op, attrs);
   graph.SetInputs(node, tensors);
-  while (!node.controls().empty()) graph.RemoveControl(node.controls().back(), node);
+  graph.ClearControls(node);
   for (const Node control : controls) graph.AddControl(control, node);
 }
 

@@ -20,7 +20,7 @@ namespace {
 constexpr size_t kMaxVariants = 64;
 
 bool IsPredicate(Input input) {
-  if (input.node.role() == Role::kSwitch) return input.index == 1;
+  if (input.node.is_switch()) return input.index == 1;
   return input.index == 0 && (Is(input.node, Trait::kIf) || Is(input.node, Trait::kCase));
 }
 
@@ -30,8 +30,8 @@ struct Variant {
   std::vector<Node> callers;
 };
 
-std::vector<Variant> VariantsOf(const Graph& function, const CallGraph& calls,
-                                KnownValues& values) {
+std::vector<Variant> VariantsOf(const PassContext& context, const Graph& function,
+                                const CallGraph& calls, KnownValues& values) {
   std::vector<int> predicates;
   const std::vector<Node>& args = function.header().args;
   for (int i = 0; i < args.size(); ++i) {
@@ -40,7 +40,8 @@ std::vector<Variant> VariantsOf(const Graph& function, const CallGraph& calls,
   std::vector<Variant> variants;
   if (predicates.empty()) return variants;
   for (const Node caller : calls[function].users) {
-    const std::optional<Call> call = caller.graph().is_opaque() ? std::nullopt : CallOf(caller);
+    const std::optional<Call> call =
+        context.IsSealed(caller.graph()) ? std::nullopt : CallOf(caller);
     if (!call || call->kind != Call::Kind::kPlain || call->functions[0] != &function) continue;
     Variant variant;
     for (const int i : predicates) {
@@ -71,19 +72,13 @@ void SplitByPredicates(PassContext& context) {
     if (IsSwappable(function->header().attrs)) continue;
     size_t users = calls[*function].users.size();
     const bool stays = context.HasFixedSignature(*function);
-    for (const Variant& variant : VariantsOf(*function, calls, values)) {
+    for (const Variant& variant : VariantsOf(context, *function, calls, values)) {
       if (variant.callers.size() == users && !stays) break;
       if (!context.TakeRewrite(function->name())) return;
       users -= variant.callers.size();
       Graph& copy = context.model().AddFunction(absl::StrCat(function->name(), "_specialized"));
       copy.CopyFrom(*function);
-      for (const Node caller : variant.callers) {
-        if (caller.op_type().function != nullptr) {
-          caller.graph().SetOp(caller, copy.name(), caller.attrs());
-        } else {
-          caller.graph().SetAttrs(caller, WithCallee(caller, 0, copy));
-        }
-      }
+      for (const Node caller : variant.callers) SetCallee(caller, 0, copy);
     }
   }
 }

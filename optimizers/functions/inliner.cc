@@ -17,43 +17,52 @@ namespace {
 constexpr int64_t kBytesPerNode = 256;
 constexpr int64_t kHuge = int64_t{1} << 31;
 
+// About what a copy of the node adds to the file.
+int64_t BytesOf(Node node) {
+  return node.attrs().byte_size() + std::ssize(node.name()) + std::ssize(node.op()) +
+         std::ssize(node.device()) + std::ssize(node.extra_fields()) + std::ssize(node.full_type());
+}
+
 bool HasReferenceEnd(const Graph& function) {
   auto is_reference = [](Node end) { return IsRef(end.attr("T").type()); };
   return absl::c_any_of(function.header().args, is_reference) ||
          absl::c_any_of(function.header().results, is_reference);
 }
 
-// The other half names it in a string, so only pruning can tell whether it is needed.
-bool IsHalfOfGradient(const Graph& function) {
-  const AttrMap& attrs = function.header().attrs;
-  return attrs.Find("forward_function_name") != nullptr ||
-         attrs.Find("backward_function_name") != nullptr;
-}
-
 }  // namespace
 
 Inliner::Inliner(PassContext& context) : context_(context), calls_(context.model()) {
+  // All or nothing, so that a second run comes to the same verdicts.
+  if (JudgeAll(kMaxGrowth) > kMaxModelGrowth) JudgeAll(0);
+}
+
+int64_t Inliner::JudgeAll(int64_t max_growth) {
+  int64_t growth = 0;
   const absl::Span<Graph* const> order = calls_.callers_first();
   for (auto graph = order.rbegin(); graph != order.rend(); ++graph) {
-    if ((*graph)->is_function()) verdicts_[*graph] = Judge(**graph);
+    if (!(*graph)->is_function()) continue;
+    const Verdict verdict = verdicts_[*graph] = Judge(**graph, max_growth);
+    if (verdict.may_copy) growth += verdict.growth;
   }
+  return growth;
 }
 
 bool Inliner::MayCopy(const Graph& function) const { return verdicts_.at(&function).may_copy; }
 
-Inliner::Verdict Inliner::Judge(const Graph& function) const {
+Inliner::Verdict Inliner::Judge(const Graph& function, int64_t max_growth) const {
   const CallGraph::Function& facts = calls_[function];
   if (facts.is_recursive || function.is_opaque()) return {};
   Verdict verdict;
   for (const Node node : function.nodes()) {
     if (NamesItsResource(node)) return {};
     int64_t size = node.role() == Role::kArgument || node.role() == Role::kResult ? 0 : 1;
-    if (const Tensor* value = ConstValue(node)) size += value->byte_size() / kBytesPerNode;
+    size += BytesOf(node) / kBytesPerNode;
     // A branch is inlined too once its predicate is known.
     if (const std::optional<Call> call = CallOf(node); call && call->kind != Call::Kind::kLoop) {
       for (const Graph* callee : call->functions) {
         const auto inner = verdicts_.find(callee);
-        if (inner != verdicts_.end() && inner->second.may_inline) {
+        // One that is too large to copy counts as well, or its callers would start to double anew.
+        if (inner != verdicts_.end() && (inner->second.may_inline || inner->second.is_too_large)) {
           size = std::max(size, 1 + inner->second.size);
         }
       }
@@ -63,10 +72,11 @@ Inliner::Verdict Inliner::Judge(const Graph& function) const {
 
   const bool stays = context_.HasFixedSignature(function) || facts.is_named_by_function;
   const int64_t extra_copies = static_cast<int64_t>(facts.users.size()) - (stays ? 0 : 1);
-  const bool is_small = verdict.size <= kSmallFunction;
+  if (verdict.size > kSmallFunction)
+    verdict.growth = verdict.size * std::max<int64_t>(extra_copies, 0);
+  verdict.is_too_large = verdict.growth > max_growth;
   // All calls of a function share its kernels, and with them the state of a seeded generator.
-  verdict.may_copy =
-      !facts.keeps_own_state && (is_small || verdict.size * extra_copies <= kMaxGrowth);
+  verdict.may_copy = !facts.keeps_own_state && !verdict.is_too_large;
   verdict.may_inline = (extra_copies <= 0 || verdict.may_copy) && !function.has_spelled_ports() &&
                        !ForbidsInlining(function.header().attrs) && !HasReferenceEnd(function);
   verdict.is_free = extra_copies <= 0;
@@ -95,11 +105,11 @@ void Inliner::Run(Chooser choose, Fallback otherwise) {
   for (Graph* graph : calls_.callers_first()) {
     const CallGraph::Function& facts = calls_[*graph];
     if (!used.contains(graph) && !facts.users.empty() && !facts.is_recursive &&
-        !context_.HasFixedSignature(*graph) && !IsHalfOfGradient(*graph)) {
+        !context_.HasFixedSignature(*graph) && !IsHalfOfGradient(graph->header().attrs)) {
       model.RemoveFunction(*graph);
       continue;
     }
-    if (!graph->is_opaque()) RunOn(*graph, hot.contains(graph), choose, otherwise);
+    if (!context_.IsSealed(*graph)) RunOn(*graph, hot.contains(graph), choose, otherwise);
     const bool is_hot = hot.contains(graph);
     for (const Graph* callee : Callees(*graph)) {
       used.insert(callee);

@@ -15,8 +15,10 @@
 namespace grapnel {
 
 // The copies of one function may add this many nodes to a model, with all that they in turn inline.
-// 256 bytes of constants count as a node.
+// Each 256 bytes that a node takes in the file count as one more.
 inline constexpr int64_t kMaxGrowth = 20000;
+// If the copies of all functions would add more than this, only the small ones are copied.
+inline constexpr int64_t kMaxModelGrowth = 500000;
 // A function of up to this many is inlined however often it is called.
 inline constexpr int64_t kSmallFunction = 16;
 
@@ -40,13 +42,17 @@ class Inliner {
 
  private:
   struct Verdict {
-    int64_t size = 0;  // With all that is inlined into it.
+    int64_t size = 0;    // With all that is inlined into it.
+    int64_t growth = 0;  // By its copies, unless it is small.
+    bool is_too_large = false;
     bool may_copy = false;
     bool may_inline = false;
     bool is_free = false;  // Inlining it only moves it.
   };
 
-  Verdict Judge(const Graph& function) const;
+  // Returns the growth of the whole model.
+  int64_t JudgeAll(int64_t max_growth);
+  Verdict Judge(const Graph& function, int64_t max_growth) const;
   // Null if the function may not be inlined at this node.
   const Body* BodyFor(Node node, const Graph& function, bool is_hot);
   void RunOn(Graph& graph, bool is_hot, Chooser choose, Fallback otherwise);

@@ -13,7 +13,6 @@
 #include "ops/dims.h"
 #include "optimizers/layout/converter.h"
 #include "optimizers/layout/node_edits.h"
-#include "optimizers/layout/pins.h"
 #include "optimizers/layout/plan.h"
 #include "optimizers/result.h"
 
@@ -31,7 +30,7 @@ class Applier {
   Applier(PassContext& context, Plan& plan)
       : context_(context),
         plan_(plan),
-        pins_(context),
+
         first_new_id_(context.model().main().id_limit()) {}
 
   void Run() {
@@ -43,9 +42,10 @@ class Applier {
     for (int id = 0; id < plan_.units.size(); ++id) {
       if (plan_.units[id].flips()) Edit(id);
     }
+    FlipDeclaredShapes(flipped_);
     for (const Node node : renamed_) HandOverName(node);
     for (const Node transpose : idle_transposes_) Bypass(transpose);
-    for (Graph* graph : context_.model().graphs()) {
+    for (Graph* graph : context_.graphs()) {
       if (converters_.contains(graph)) converters_[graph]->rewriter().Sweep();
     }
   }
@@ -139,17 +139,18 @@ class Applier {
     const Order written = WrittenOrder(value);
     if (!value.is_fetched || fetched == written) return;
     const Node node = value.tensor.node;
+    const Output converted = ConverterFor(node).Get(value, value.tensor, written, fetched, {node});
+    if (converted == value.tensor) return;
     auto& outputs = fetched_[node];
     if (outputs.empty()) renamed_.push_back(node);
-    outputs[value.tensor.port] =
-        ConverterFor(node).Get(value, value.tensor, written, fetched, {node});
+    outputs[value.tensor.port] = converted;
   }
 
   // The order of an input or output of the model, which goes into the report if it is new.
   Order Reorder(const Port& port) {
     const Order order = plan_.OrderOf(port);
-    if (order) {
-      const Shape& shape = context_.shapes().of(port.tensor()).shape;
+    const Shape& shape = context_.shapes().of(port.tensor()).shape;
+    if (order && !ChangesNothing(shape, order)) {
       context_.result().layout.interface.push_back({port.tensor().name(), shape,
                                                     order.label.FlipShape(shape),
                                                     order.label.Flip(order.rank)});
@@ -164,7 +165,7 @@ class Applier {
       if (port.label && !IsIndifferent(unit, port)) ApplyEdit(ConverterFor(edit.node), edit, port);
     }
     for (const Port& port : plan_.ports_of(unit)) {
-      if (port.is_output() && port.label && port.form == Form::kImage) FlipDeclaredShapes(port);
+      if (port.is_output() && port.label && port.form == Form::kImage) flipped_.push_back(&port);
     }
     // A function may declare the element shape of a list that it takes or returns.
     if (const auto ends = plan_.handle_ends.find(id); ends != plan_.handle_ends.end()) {
@@ -178,7 +179,7 @@ class Applier {
     const std::string name(node.name());
     const auto& converted = fetched_[node];
     std::vector<Output> outputs;
-    const int last_port = pins_.PortsOf(node).back();
+    const int last_port = context_.pins().PortsOf(node).back();
     for (int port = 0; port <= last_port; ++port) {
       const auto found = converted.find(port);
       outputs.push_back(found != converted.end() ? found->second : node.output(port));
@@ -195,9 +196,10 @@ class Applier {
 
   PassContext& context_;
   Plan& plan_;
-  Pins pins_;
+
   int first_new_id_;
   absl::flat_hash_map<const Graph*, std::unique_ptr<Converter>> converters_;
+  std::vector<const Port*> flipped_;
   std::vector<Node> idle_transposes_;
   std::vector<Node> renamed_;
   absl::flat_hash_map<Node, absl::flat_hash_map<int, Output>> fetched_;

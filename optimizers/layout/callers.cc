@@ -1,68 +1,59 @@
 #include "optimizers/layout/callers.h"
 
 #include <optional>
+#include <utility>
 
-#include <absl/algorithm/container.h>
-#include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
+#include <absl/container/flat_hash_set.h>
 
+#include "graph_view/model.h"
 #include "ops/calls.h"
+#include "ops/properties.h"
 
 namespace grapnel::layout {
 
-bool IsPinnedToCpu(Node node) {
-  return !node.device().empty() && absl::StrContains(absl::AsciiStrToLower(node.device()), "cpu:");
-}
-
-bool IsPaired(const PassContext& context, const Graph& function) {
-  const AttrMap& attrs = function.header().attrs;
-  return IsSwappable(attrs) || attrs.Find("forward_function_name") != nullptr ||
-         attrs.Find("backward_function_name") != nullptr ||
-         absl::c_any_of(context.model().header().gradients, [&](const auto& entry) {
-           return entry.function == function.name() || entry.gradient == function.name();
-         });
-}
-
-Callers::Callers(const PassContext& context) {
-  const Model& model = context.model();
-  std::vector<Graph*> graphs = model.functions();
-  if (graphs.empty()) return;
-  graphs.insert(graphs.begin(), &model.main());
-  std::vector<const Graph*> on_cpu;
-  for (const Graph* graph : graphs) {
-    if (graph->is_function() && (context.HasFixedSignature(*graph) || IsPaired(context, *graph))) {
-      used_otherwise_.insert(graph);
-    }
-    for (const Node node : graph->nodes()) {
-      const std::vector<absl::string_view> used = FunctionsUsedBy(node);
-      if (used.empty()) continue;
-      const std::optional<Call> call = graph->is_opaque() ? std::nullopt : CallOf(node);
-      const bool is_plain_call = call && call->functions.size() == used.size();
-      for (int i = 0; is_plain_call && i < call->functions.size(); ++i) {
-        sites_[call->functions[i]].push_back({node, i});
-      }
-      for (const absl::string_view name : used) {
-        const Graph* function = model.FindFunction(name);
-        if (!is_plain_call) used_otherwise_.insert(function);
-        if (IsPinnedToCpu(node) || absl::StrContains(node.op(), "Dataset"))
-          on_cpu.push_back(function);
-      }
+Callers::Callers(const PassContext& context, const CallGraph& calls) {
+  for (const Graph* graph : calls.callers_first()) {
+    const AttrMap& attrs = graph->header().attrs;
+    uses_[graph].is_paired = IsSwappable(attrs) || IsHalfOfGradient(attrs);
+  }
+  for (const ModelHeader::Gradient& entry : context.model().header().gradients) {
+    for (const std::string& name : {entry.function, entry.gradient}) {
+      if (const Graph* function = context.model().FindFunction(name))
+        uses_[function].is_paired = true;
     }
   }
-  while (!on_cpu.empty()) {
-    const Graph* function = on_cpu.back();
-    on_cpu.pop_back();
-    if (function == nullptr || !on_cpu_.insert(function).second) continue;
-    for (const Node node : function->nodes()) {
-      for (const auto name : FunctionsUsedBy(node)) on_cpu.push_back(model.FindFunction(name));
+  absl::flat_hash_set<Node> seen;
+  for (const Graph* function : context.model().functions()) {
+    uses_[function].has_other_users |= context.HasFixedSignature(*function) || IsPaired(*function);
+    for (const Node user : calls[*function].users) {
+      if (seen.insert(user).second) AddUser(user, context.IsSealed(user.graph()));
+      if (IsPinnedToCpu(user) || IsDatasetOp(user)) MarkOnCpu(*function);
     }
   }
 }
 
-const std::vector<Callers::Site>& Callers::sites(const Graph& function) const {
-  static const std::vector<Site> none;
-  const auto found = sites_.find(&function);
-  return found != sites_.end() ? found->second : none;
+void Callers::AddUser(Node user, bool is_sealed) {
+  const std::vector<absl::string_view> used = FunctionsUsedBy(user);
+  const std::optional<Call> call = is_sealed ? std::nullopt : CallOf(user);
+  if (call && call->functions.size() == used.size()) {
+    const auto shared = std::make_shared<const Call>(*call);
+    for (int i = 0; i < used.size(); ++i)
+      uses_[call->functions[i]].sites.push_back({user, i, shared});
+    return;
+  }
+  for (const absl::string_view name : used) {
+    const Graph* function = user.graph().model().FindFunction(name);
+    if (function != nullptr) uses_[function].has_other_users = true;
+  }
+}
+
+void Callers::MarkOnCpu(const Graph& function) {
+  for (std::vector<const Graph*> pending = {&function}; !pending.empty();) {
+    const Graph* next = pending.back();
+    pending.pop_back();
+    if (std::exchange(uses_[next].runs_on_cpu, true)) continue;
+    for (const Graph* callee : Callees(*next)) pending.push_back(callee);
+  }
 }
 
 }  // namespace grapnel::layout

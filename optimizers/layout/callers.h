@@ -1,39 +1,49 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 
+#include "analysis/call_graph.h"
+#include "graph_view/graph.h"
+#include "ops/calls.h"
 #include "optimizers/pass_context.h"
 
 namespace grapnel::layout {
 
-// Who uses each function of a model.
+// What the users of each function mean for its layout.
 class Callers {
  public:
   struct Site {
     Node node;
-    int function;  // Its place in the node's Call.
+    int function;                      // Its place in the node's Call.
+    std::shared_ptr<const Call> call;  // One for all the sites of a node, which may be thousands.
   };
 
-  explicit Callers(const PassContext& context);
+  Callers(const PassContext& context, const CallGraph& calls);
 
-  const std::vector<Site>& sites(const Graph& function) const;
+  const std::vector<Site>& sites(const Graph& function) const { return uses_.at(&function).sites; }
   // Whether anything but those sites relies on the function's signature.
-  bool HasOtherUsers(const Graph& function) const { return used_otherwise_.contains(&function); }
+  bool HasOtherUsers(const Graph& function) const { return uses_.at(&function).has_other_users; }
+  // Whether TensorFlow pairs it with another function, so that a copy would not do in its place.
+  bool IsPaired(const Graph& function) const { return uses_.at(&function).is_paired; }
   // Whether it may run on a CPU whatever its nodes' devices say: in a dataset, or under a call that
   // is pinned to one.
-  bool RunsOnCpu(const Graph& function) const { return on_cpu_.contains(&function); }
+  bool RunsOnCpu(const Graph& function) const { return uses_.at(&function).runs_on_cpu; }
 
  private:
-  absl::flat_hash_map<const Graph*, std::vector<Site>> sites_;
-  absl::flat_hash_set<const Graph*> used_otherwise_;
-  absl::flat_hash_set<const Graph*> on_cpu_;
-};
+  struct Uses {
+    std::vector<Site> sites;
+    bool has_other_users = false;
+    bool is_paired = false;
+    bool runs_on_cpu = false;
+  };
 
-bool IsPinnedToCpu(Node node);
-// Whether TensorFlow pairs the function with another one, so that a copy would not do in its place.
-bool IsPaired(const PassContext& context, const Graph& function);
+  void AddUser(Node user, bool is_sealed);
+  void MarkOnCpu(const Graph& function);
+
+  absl::flat_hash_map<const Graph*, Uses> uses_;
+};
 
 }  // namespace grapnel::layout

@@ -83,6 +83,12 @@ bool NeedsTranspose(const Shape& shape, Order order) {
   return order.form == Form::kImage && !OnlyMovesOnes(DimsOf(shape, order), order.label);
 }
 
+bool ChangesNothing(const Shape& shape, Order order) {
+  const Dims dims = DimsOf(shape, order);
+  return order.form == Form::kImage && dims.size() == order.rank &&
+         std::count(dims.end() - order.label.block(), dims.end(), 1) == order.label.block();
+}
+
 Output Converter::Add(absl::string_view op, std::vector<Output> inputs, AttrMap attrs) {
   Graph& graph = rewriter_.graph();
   // An unknown op does not say what type it makes.
@@ -100,9 +106,8 @@ Output Converter::Ints(Output beside, Dims dims, const Dims& values) {
   if (constant) return constant;
   const bool is_wide = absl::c_any_of(values, [](int64_t v) { return !std::in_range<int32_t>(v); });
   const DataType type = is_wide ? DataType::kInt64 : DataType::kInt32;
-  NodeSpec spec{"Const", {}, {{"dtype", type}, {"value", Tensor::FromInts(type, dims, values)}}};
+  NodeSpec spec = NodeSpec::Const(Tensor::FromInts(type, dims, values), {}, device_);
   if (anchor) spec.controls = {anchor};
-  spec.device = device_;
   constant = rewriter_.graph().AddNode(absl::StrCat(name_, "/axes"), spec).output();
   rewriter_.Release(constant.node);
   return constant;
@@ -110,8 +115,7 @@ Output Converter::Ints(Output beside, Dims dims, const Dims& values) {
 
 Output Converter::ConstantFor(Output tensor, absl::string_view suffix, Tensor value) {
   const Node node = tensor.node;
-  NodeSpec spec{"Const", {}, {{"dtype", value.type()}, {"value", std::move(value)}}};
-  spec.device = node.device();
+  NodeSpec spec = NodeSpec::Const(std::move(value), {}, node.device());
   if (node.op() == "Const") {
     spec.controls.assign(node.controls().begin(), node.controls().end());
   } else if (!rewriter_.IsFree(node)) {
@@ -148,6 +152,7 @@ Output Converter::FlipImage(Output tensor, const Shape& shape, Order order) {
   const int rank = static_cast<int>(dims.size());
   const Dims permutation = order.label.Flip(rank);
   const bool is_free = OnlyMovesOnes(dims, order.label);
+  if (ChangesNothing(shape, order)) return tensor;
   if (is_free && absl::c_count(dims, kUnknownDim) <= 1 && !absl::c_linear_search(dims, 0)) {
     return Add("Reshape", {tensor, Ints(tensor, {rank}, Permuted(dims, permutation))});
   }

@@ -13,6 +13,8 @@ namespace grapnel::layout {
 
 // Whether flipping a tensor of this shape moves elements, rather than just axes of size one.
 bool NeedsTranspose(const Shape& shape, Order order);
+// Whether all the axes that it moves have size one, so that even the shape stays.
+bool ChangesNothing(const Shape& shape, Order order);
 
 // Makes the tensors of one graph in the orders that their readers want, each at most once.
 class Converter {

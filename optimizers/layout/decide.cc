@@ -60,11 +60,23 @@ class Pricer {
       return Terminal(unit.demand == Demand::kFirst);
     }
     const int variable = costs_.problem.AddVariable();
-    costs_.problem.AddCost(kChangeCost, {variable, Terminal(unit.was_first)});
+    costs_.problem.AddCost(ChangeCost(unit), {variable, Terminal(unit.was_first)});
     if (unit.demand == Demand::kPreferFirst) {
       costs_.problem.AddCost(kPreferenceCost, {variable, CutProblem::kFirst});
     }
     return variable;
+  }
+
+  // An edit of a vector that is computed takes nodes of its own.
+  int64_t ChangeCost(const Unit& unit) const {
+    int64_t cost = kChangeCost;
+    for (const LayoutEdit& edit : unit.edits) {
+      const bool gathers = edit.kind == LayoutEdit::Kind::kBlockVector ||
+                           edit.kind == LayoutEdit::Kind::kSparseVector;
+      if (gathers && !context_.shapes().of(edit.node.input(edit.input)).value)
+        cost += kSmallNodeCost * RunsOf(edit.node);
+    }
+    return cost;
   }
 
   int64_t RunsOf(Node node) const {

@@ -2,6 +2,7 @@
 
 #include <iterator>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -11,10 +12,11 @@
 #include "analysis/symbolic_sizes.h"
 #include "graph_view/sort.h"
 #include "ops/op_info.h"
-#include "optimizers/layout/pins.h"
+#include "ops/properties.h"
 #include "optimizers/layout/plan.h"
 #include "optimizers/layout/target_prices.h"
 #include "optimizers/layout/ties.h"
+#include "optimizers/result.h"
 #include "optimizers/rewriter.h"
 
 namespace grapnel::layout {
@@ -25,6 +27,8 @@ using Kind = LayoutPart::Kind;
 
 // A larger constant that is stored in short form is transposed at run time rather than written out.
 constexpr int64_t kMaxExpandedElements = 1 << 20;
+// A few bytes can declare millions, and each would get a port.
+constexpr int kMaxUnreadOutputs = 1024;
 
 Demand DemandFor(LayoutChoice choice) {
   if (choice == LayoutChoice::kKeep) return Demand::kStay;
@@ -34,12 +38,14 @@ Demand DemandFor(LayoutChoice choice) {
 class Describer {
  public:
   explicit Describer(PassContext& context)
-      : context_(context), callers_(context), pins_(context), sizes_(context.shapes()) {}
+      : context_(context),
+        callers_(context, CallGraph(context.model())),
+        sizes_(context.shapes()) {}
 
   Plan Run() && {
     TieLoopsAndCalls(context_, callers_, plan_);
     TieContainers(context_, plan_);
-    for (Graph* graph : context_.model().graphs()) {
+    for (Graph* graph : context_.graphs()) {
       Rewriter rewriter(context_, *graph);
       const std::vector<Node> nodes = TopologicalOrder(*graph);
       // Readers first, since the rule of a reader may cover its input's node as well.
@@ -54,8 +60,11 @@ class Describer {
   void DescribeNode(Rewriter& rewriter, Node node) {
     const LayoutFn describe = InfoOf(node).layout;
     if (describe == nullptr || IsLoopVariableNode(node) || covered_.contains(node)) return;
+    if (node.num_outputs() - node.num_readers() > kMaxUnreadOutputs) return;
+    // A saved gradient function expects the tensors as they are.
+    if (context_.IsPinned(node) && HasCustomGradient(node)) return;
     // What a Switch's name stands for is dead on one port, so no other node can take it over.
-    if (node.role() == Role::kSwitch && context_.IsPinned(node)) return;
+    if (node.is_switch() && context_.IsPinned(node)) return;
     auto facts = [&](Output tensor) -> const Facts& { return rewriter.facts(tensor); };
     auto holds_size = [&](Output vector, int element, Output tensor, int axis) {
       const auto& elements = sizes_.of(vector).elements;
@@ -81,9 +90,14 @@ class Describer {
     }
     if (part.unobserved && context_.IsPinned(part.unobserved)) return false;
     for (const LayoutPort& port : part.ports) {
-      if (port.end != LayoutPort::End::kInput) continue;
-      const Output source = port.node.input(port.index);
-      if (IsRef(source.type()) && rewriter.MayAliasVariable(source)) {
+      if (port.end == LayoutPort::End::kNone) continue;
+      const bool is_input = port.end == LayoutPort::End::kInput;
+      const Output tensor = is_input ? port.node.input(port.index) : port.node.output(port.index);
+      if (!CanTranspose(BaseType(tensor.type()))) {
+        plan_.obstacles[node] = "TensorFlow cannot transpose its type";
+        return false;
+      }
+      if (is_input && IsRef(tensor.type()) && rewriter.MayAliasVariable(tensor)) {
         plan_.obstacles[node] =
             "it reads a variable by reference, and a transpose would read it earlier";
         return false;
@@ -110,9 +124,16 @@ class Describer {
   // An image input is a writer, and an image output a reader, that has the order which was asked
   // for.
   void DescribeInterface() {
+    // Each is reordered once. Later rounds may see other labels, as when a transpose has been
+    // merged.
+    absl::flat_hash_set<std::string> done;
+    for (const auto& reordered : context_.result().layout.interface) done.insert(reordered.tensor);
     auto add = [&](Output tensor, LayoutPort::End end) {
       const int rank = context_.shapes().of(tensor).shape.rank();
-      if (rank < 4 || rank > kMaxLayoutRank) return;
+      if (rank < 4 || rank > kMaxLayoutRank || done.contains(tensor.name()) ||
+          !CanTranspose(tensor.type())) {
+        return;
+      }
       LayoutPart part{.roles = AxisRoles(rank, AxisRole::kUnknown)};
       LayoutPort& port = part.ports.emplace_back(LayoutPort{tensor.node, tensor.port, end});
       port.axes = FirstAxes(rank);
@@ -124,10 +145,12 @@ class Describer {
       unit.demand = DemandFor(context_.options().io_layout);
     };
     for (const Node node : context_.model().main().nodes()) {
+      if (node.is_switch() || context_.pins().IsKept(node)) continue;
       if (node.op() == "Placeholder") {
-        if (pins_.MayReorder(node)) add(node.output(), LayoutPort::End::kOutput);
-      } else if (context_.IsPinned(node) && pins_.MayReorder(node)) {
-        for (const int port : pins_.PortsOf(node)) add(node.output(port), LayoutPort::End::kNone);
+        add(node.output(), LayoutPort::End::kOutput);
+      } else {
+        for (const int port : context_.pins().PortsOf(node))
+          add(node.output(port), LayoutPort::End::kNone);
       }
     }
   }
@@ -161,7 +184,7 @@ class Describer {
     value.is_constant = constant && (constant->stored_count() <= 1 ||
                                      constant->stored_count() == constant->size() ||
                                      constant->size() <= kMaxExpandedElements);
-    value.is_fetched = pins_.Fetches(value.tensor);
+    value.is_fetched = context_.pins().Reaches(value.tensor);
     if (value.writer < 0) return;
 
     size_t ported = 0;
@@ -188,7 +211,7 @@ class Describer {
 
   PassContext& context_;
   Callers callers_;
-  Pins pins_;
+
   SymbolicSizes sizes_;
   Plan plan_;
   absl::flat_hash_set<Node> covered_;

@@ -14,6 +14,7 @@
 #include "analysis/loop_nest.h"
 #include "analysis/wording.h"
 #include "device/target.h"
+#include "ops/linear.h"
 #include "ops/op_info.h"
 #include "optimizers/result.h"
 
@@ -124,9 +125,8 @@ bool IsUnconverted(Node node, const OptimizeOptions& options) {
   const bool only_last_runs = options.target && !options.target->runs_channels_first();
   const LayoutChoice layout = only_last_runs ? LayoutChoice::kChannelsLast : options.layout;
   if (layout != LayoutChoice::kChannelsFirst && layout != LayoutChoice::kChannelsLast) return false;
-  const absl::string_view format = node.attr("data_format").s();
-  if (format.empty() && !Is(node, Trait::kConvolution)) return false;
-  return absl::StartsWith(format, "NC") != (layout == LayoutChoice::kChannelsFirst);
+  if (node.attr("data_format").s().empty() && !Is(node, Trait::kConvolution)) return false;
+  return HasChannelsFirst(node) != (layout == LayoutChoice::kChannelsFirst);
 }
 
 int64_t BytesOf(PassContext& context, Output tensor) {

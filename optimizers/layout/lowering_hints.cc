@@ -38,21 +38,17 @@ void AllowLowering(PassContext& context, const Plan& plan) {
   }
   if (converted.empty()) return;
   const CallGraph calls(context.model());
-  // A lowered node runs in part although an input is dead, which only a Switch can bring about.
-  absl::flat_hash_set<const Graph*> with_switches;
-  for (const Graph* graph : context.model().graphs()) {
-    if (absl::c_any_of(graph->nodes(), [](Node node) { return node.role() == Role::kSwitch; })) {
-      with_switches.insert(graph);
-    }
-  }
+  absl::flat_hash_set<Node> seen;
   const absl::Span<Graph* const> order = calls.callers_first();
   for (auto function = order.rbegin(); function != order.rend(); ++function) {
     if (!converted.contains(*function)) continue;
     for (const Node user : calls[**function].users) {
       converted.insert(&user.graph());
+      if (!seen.insert(user).second) continue;
       const std::optional<Call> call = CallOf(user);
+      // A lowered node runs in part although an input is dead, which only a Switch can bring about.
       if (!call || call->kind == Call::Kind::kPlain || !RunsWholeFunction(user) ||
-          IsCompiled(user.attrs()) || with_switches.contains(&user.graph()) ||
+          IsCompiled(user.attrs()) || user.graph().has_switches() ||
           !absl::c_all_of(call->functions,
                           [&](Graph* f) { return RunsTheSameLowered(calls, *f); })) {
         continue;

@@ -4,6 +4,9 @@
 #include <vector>
 
 #include <absl/algorithm/container.h>
+#include <absl/container/flat_hash_map.h>
+
+#include "analysis/annotations.h"
 
 namespace grapnel::layout {
 namespace {
@@ -66,10 +69,15 @@ Output FlipInput(Converter& converter, const LayoutEdit& edit, Label label, int 
   return converter.ConstantFor(input.source(), suffix, Tensor::FromInts(type, dims, axes));
 }
 
-AttrMap WithFlippedShape(const AttrMap& attrs, absl::string_view name, size_t index, Label label) {
+// The index of a shape in a list, and how it flips.
+using FlippedPorts = std::vector<std::pair<int, Label>>;
+
+AttrMap WithFlippedShapes(const AttrMap& attrs, absl::string_view name, const FlippedPorts& ports) {
   std::vector<Shape> shapes = attrs.Get(name).list().shapes;
-  if (index >= shapes.size()) return attrs;
-  shapes[index] = label.FlipShape(shapes[index]);
+  if (shapes.empty()) return attrs;
+  for (const auto& [index, label] : ports) {
+    if (index < shapes.size()) shapes[index] = label.FlipShape(shapes[index]);
+  }
   return attrs.With(name, AttrValue::Shapes(std::move(shapes)));
 }
 
@@ -90,18 +98,36 @@ void ApplyEdit(Converter& converter, const LayoutEdit& edit, const Port& port) {
   }
 }
 
-void FlipDeclaredShapes(const Port& port) {
-  const Node node = port.node;
-  Graph& graph = node.graph();
-  for (const absl::string_view name : {"_output_shapes", "output_shapes"}) {
-    if (node.attrs().Find(name) == nullptr) continue;
-    graph.SetAttrs(node, WithFlippedShape(node.attrs(), name, port.index, port.label));
+void FlipDeclaredShapes(absl::Span<const Port* const> ports) {
+  // A While may have thousands of ports, so each list is written once.
+  std::vector<Node> nodes;
+  absl::flat_hash_map<Node, FlippedPorts> by_node;
+  std::vector<Graph*> functions;
+  absl::flat_hash_map<const Graph*, absl::flat_hash_map<Node, Label>> arguments;
+  for (const Port* port : ports) {
+    const Node node = port->node;
+    if (DeclaresShapes(node) || node.attrs().Find("output_shapes") != nullptr) {
+      if (!by_node.contains(node)) nodes.push_back(node);
+      by_node[node].emplace_back(port->index, port->label);
+    }
+    if (node.role() == Role::kArgument && node.graph().header().attrs.Find("_input_shapes")) {
+      if (!arguments.contains(&node.graph())) functions.push_back(&node.graph());
+      arguments[&node.graph()][node] = port->label;
+    }
   }
-  if (node.role() == Role::kArgument && graph.header().attrs.Find("_input_shapes") != nullptr) {
-    FunctionHeader header = graph.header();
-    const size_t index = absl::c_find(header.args, node) - header.args.begin();
-    header.attrs = WithFlippedShape(header.attrs, "_input_shapes", index, port.label);
-    graph.SetHeader(std::move(header));
+  for (const Node node : nodes) {
+    for (const absl::string_view name : {"_output_shapes", "output_shapes"}) {
+      node.graph().SetAttrs(node, WithFlippedShapes(node.attrs(), name, by_node[node]));
+    }
+  }
+  for (Graph* function : functions) {
+    FunctionHeader header = function->header();
+    FlippedPorts flipped;
+    // An empty label flips nothing.
+    for (const Node arg : header.args)
+      flipped.emplace_back(flipped.size(), arguments[function][arg]);
+    header.attrs = WithFlippedShapes(header.attrs, "_input_shapes", flipped);
+    function->SetHeader(std::move(header));
   }
 }
 

@@ -9,8 +9,8 @@ namespace grapnel::layout {
 // that it is to read them in.
 void ApplyEdit(Converter& converter, const LayoutEdit& edit, const Port& port);
 
-// Flips what the file says of a flipped output's shape: `_output_shapes`, the `output_shapes` of a
-// While or an If, a function's `_input_shapes`.
-void FlipDeclaredShapes(const Port& port);
+// Flips what the file says of the shapes of flipped outputs: `_output_shapes`, the `output_shapes`
+// of a While or an If, a function's `_input_shapes`.
+void FlipDeclaredShapes(absl::Span<const Port* const> ports);
 
 }  // namespace grapnel::layout

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "ops/control_flow.h"
+
 namespace grapnel::layout {
 
 int Plan::AddUnit(Node node, LayoutPart part) {
@@ -33,8 +35,7 @@ bool Plan::TakesAnyOrder(const Port& port) const {
 }
 
 bool IsInvariantEnter(const PassContext& context, Node node) {
-  return node.role() == Role::kEnter && node.attr("is_constant").b() &&
-         !IsRef(node.input(0).type()) && !context.IsPinned(node);
+  return IsConstantEnter(node) && !IsRef(node.input(0).type()) && !context.IsPinned(node);
 }
 
 }  // namespace grapnel::layout

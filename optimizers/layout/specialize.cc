@@ -16,15 +16,6 @@ namespace {
 // The copies may have this many nodes, and as many again as the model has.
 constexpr int64_t kBaseGrowth = 50'000;
 
-void Retarget(Callers::Site site, const Graph& callee) {
-  Graph& graph = site.node.graph();
-  if (site.node.op_type().function != nullptr) {
-    graph.SetOp(site.node, callee.name(), site.node.attrs());
-  } else {
-    graph.SetAttrs(site.node, WithCallee(site.node, site.function, callee));
-  }
-}
-
 bool AreAlike(Node a, Node b) {
   auto same_name = [](Node x, Node y) { return x.name() == y.name(); };
   auto same_tensor = [&](Output x, Output y) {
@@ -46,22 +37,22 @@ bool HaveEqualBodies(const Graph& a, const Graph& b) {
 Specialization::Specialization(PassContext& context) : context_(context) {
   Model& model = context.model();
   if (model.functions().empty()) return;
-  const Callers callers(context);
+  const CallGraph calls(model);
+  const Callers callers(context, calls);
   int64_t budget = kBaseGrowth;
   for (const Graph* graph : model.graphs()) budget += graph->num_nodes();
   absl::flat_hash_map<const Graph*, std::vector<Callers::Site>> sites_in_copies;
-  const CallGraph calls(model);
   for (Graph* function : calls.callers_first()) {
     std::vector<Callers::Site> sites = callers.sites(*function);
     absl::c_copy(sites_in_copies[function], std::back_inserter(sites));
-    if (sites.empty() || calls[*function].is_recursive || IsPaired(context, *function)) continue;
+    if (sites.empty() || calls[*function].is_recursive || callers.IsPaired(*function)) continue;
     Family& family = families_.emplace_back(Family{function});
     for (size_t i = callers.HasOtherUsers(*function) ? 0 : 1; i < sites.size(); ++i) {
       budget -= function->id_limit();
       if (budget < 0) return;
       Graph& copy = model.AddFunction(function->name());
       copy.CopyFrom(*function);
-      Retarget(sites[i], copy);
+      SetCallee(sites[i].node, sites[i].function, copy);
       family.copies.push_back({&copy, sites[i]});
       originals_[&copy] = function;
       for (const Node node : copy.nodes()) {
@@ -90,7 +81,7 @@ void Specialization::MergeEqualCopies() {
         variants.push_back(copy.function);
         continue;
       }
-      if (copy.site.node.alive()) Retarget(copy.site, **equal);
+      if (copy.site.node.alive()) SetCallee(copy.site.node, copy.site.function, **equal);
       context_.model().RemoveFunction(*copy.function);
     }
   }

@@ -6,7 +6,7 @@
 
 #include <absl/algorithm/container.h>
 
-#include "optimizers/layout/callers.h"
+#include "ops/properties.h"
 
 namespace grapnel::layout {
 namespace {

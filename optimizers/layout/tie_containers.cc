@@ -3,6 +3,8 @@
 #include <utility>
 #include <vector>
 
+#include <absl/algorithm/container.h>
+
 #include "ops/containers.h"
 #include "optimizers/layout/ties.h"
 
@@ -109,6 +111,7 @@ void TieContainers(PassContext& context, Plan& plan) {
 
   for (auto& [id, users] : by_id) {
     if (users.container == nullptr || users.container->escapes || users.ops.empty()) continue;
+    if (absl::c_any_of(users.ops, [&](Node op) { return context.IsSealed(op.graph()); })) continue;
     const auto element = CarrierOf(users.container->element_shape, ElementType(users.ops));
     if (!element || element->axes == kMaxLayoutRank) continue;
     ContainerPart part(shapes, *element);

@@ -120,8 +120,8 @@ void TieFunction(const Graph& function, const Callers& callers, Ties& ties) {
     ties.Attach(result, result, End::kInput, 0);
     if (is_frozen) ties.Freeze(result);
   }
-  for (const auto& [node, index] : callers.sites(function)) {
-    const Call call = *CallOf(node);
+  for (const auto& [node, index, shared_call] : callers.sites(function)) {
+    const Call& call = *shared_call;
     // The last function yields the outputs in every kind of call, and stands for the others.
     const FunctionHeader& last = call.functions.back()->header();
     const bool is_last = index + 1 == call.functions.size();
@@ -158,7 +158,7 @@ bool IsLoopVariableNode(Node node) {
 
 void TieLoopsAndCalls(PassContext& context, const Callers& callers, Plan& plan) {
   Ties ties(context);
-  for (const Graph* graph : context.model().graphs()) {
+  for (const Graph* graph : context.graphs()) {
     if (graph->is_function()) TieFunction(*graph, callers, ties);
     for (const Node node : graph->nodes()) {
       if (IsLoopVariableNode(node)) TieLoopNode(context, node, ties);

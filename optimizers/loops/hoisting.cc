@@ -92,7 +92,7 @@ class Invariants {
     if (const Tensor* value = ConstValue(node)) {
       if (value->byte_size() > kMaxCopiedBytes && node.num_readers() > 1) return;
     } else {
-      if (!invariant.varies_by_run || MayBeOverwritten(node.output())) return;
+      if (!invariant.varies_by_run || rewriter_.context().MayBeOverwritten(node)) return;
       if (!CannotFail(node, [&](Output in) -> const Facts& { return rewriter_.facts(in); })) return;
       invariant.is_worth_it |= IsWorthIt(node);
     }

@@ -5,6 +5,7 @@
 
 #include "analysis/known_values.h"
 #include "graph_view/sort.h"
+#include "ops/control_flow.h"
 #include "ops/op_info.h"
 #include "optimizers/functions/expansion.h"
 #include "optimizers/loops/steps.h"
@@ -38,7 +39,7 @@ class IdleFrameRemover {
     std::vector<Node> nodes = graph_.nodes();
     std::erase_if(nodes, [&](Node node) { return !gone[frames_.OutputFrame(node)]; });
     for (const Node node : nodes) {
-      ForEachSource(node, [&](Node source) { rewriter_.Release(source); });
+      rewriter_.ReleaseSources(node);
     }
     graph_.RemoveNodes(nodes);
     rewriter_.Sweep();
@@ -145,7 +146,7 @@ class IdleFrameRemover {
 void ReplaceExit(Rewriter& rewriter, const LoopVariable& variable, Node exit, Node guard) {
   Graph& graph = rewriter.graph();
   const DataType type = exit.output_type(0);
-  graph.SetOp(exit, IsRef(type) ? "RefIdentity" : "Identity", {{"T", BaseType(type)}});
+  graph.SetOp(exit, IdentityOp(type), {{"T", BaseType(type)}});
   graph.SetInputs(exit, {variable.enter.input(0)});
   for (const Node control : variable.enter.controls()) graph.AddControl(control, exit);
   if (guard) graph.AddControl(guard, exit);

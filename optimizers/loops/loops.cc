@@ -13,11 +13,10 @@ namespace grapnel {
 namespace {
 
 void SimplifyFrames(PassContext& context) {
-  for (Graph* graph : context.model().graphs()) {
-    if (absl::c_none_of(graph->nodes(), [](Node node) { return node.role() == Role::kEnter; })) {
-      continue;
-    }
-    for (const auto step : {RemoveIdleFrames, SimplifyFrameVariables, HoistFromFrames}) {
+  for (Graph* graph : context.graphs()) {
+    if (!graph->Has(Role::kEnter)) continue;
+    for (const auto step :
+         {RemoveIdleFrames, SimplifyFrameVariables, HoistFromFrames, MoveConstantsIntoFrames}) {
       Rewriter rewriter(context, *graph);
       step(rewriter);
     }
@@ -26,7 +25,7 @@ void SimplifyFrames(PassContext& context) {
 
 void RemoveIdleWhiles(PassContext& context) {
   SignatureEditor editor(context);
-  for (Graph* graph : context.model().graphs()) {
+  for (Graph* graph : context.graphs()) {
     for (const Node node : TopologicalOrder(*graph)) {
       const std::optional<Call> call = Is(node, Trait::kWhile) ? CallOf(node) : std::nullopt;
       if (call) RemoveIdleWhile(editor, node, *call);

@@ -12,6 +12,9 @@ void RemoveIdleFrames(Rewriter& rewriter);
 // Turns a variable that never changes into a constant Enter, and removes one that nothing uses.
 void SimplifyFrameVariables(Rewriter& rewriter);
 void HoistFromFrames(Rewriter& rewriter);
+// Moves a constant that only a loop reads into it, in the place of its Enter. A CPU keeps a filter
+// in its own arrangement only if the convolution reads the Const itself.
+void MoveConstantsIntoFrames(Rewriter& rewriter);
 // The Exit becomes an Identity of the variable's initial value, after `guard` if that is not null.
 void ReplaceExit(Rewriter& rewriter, const LoopVariable& variable, Node exit, Node guard);
 

@@ -48,7 +48,7 @@ class VariableSimplifier {
  private:
   NodeSet Needed() const {
     return Upstream(graph_, [&](Node node) {
-      if (node.role() >= Role::kArgument || rewriter_.IsPinned(node)) return true;
+      if (node.is_function_end() || rewriter_.IsPinned(node)) return true;
       if (calls_.HasEffects(node)) return true;
       // What is outside all loops is left to pruning.
       return !node.is_read() && node.role() != Role::kExit &&
@@ -101,11 +101,7 @@ class VariableSimplifier {
     const Node enter = variable.enter;
     graph_.SetAttr(enter, "is_constant", true);
     graph_.RedirectReaders(variable.merge.output(), enter.output());
-    while (variable.merge.is_read()) {
-      const Node reader = variable.merge.control_readers().back();
-      graph_.RemoveControl(variable.merge, reader);
-      graph_.AddControl(enter, reader);
-    }
+    graph_.RedirectControlReaders(variable.merge, enter);
     // The body's readers must still be dead once the condition is false.
     const Node pivot = rewriter_.ControlSource(anchor.loop_switch.output(1));
     graph_.RedirectReaders(variable.loop_switch.output(1), variable.loop_switch.output(0));
@@ -129,11 +125,7 @@ class VariableSimplifier {
     for (const Node pivot : pivots) {
       if (!rewriter_.context().TakeRewrite(pivot.name())) return;
       const Node replacement = rewriter_.ControlSource(anchor.loop_switch.output(1));
-      while (!pivot.control_readers().empty()) {
-        const Node reader = pivot.control_readers().back();
-        graph_.RemoveControl(pivot, reader);
-        graph_.AddControl(replacement, reader);
-      }
+      graph_.RedirectControlReaders(pivot, replacement);
       rewriter_.Release(pivot);
     }
   }

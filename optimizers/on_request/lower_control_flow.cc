@@ -175,7 +175,7 @@ std::vector<Graph*> ExecutedGraphs(const PassContext& context) {
   std::vector<Graph*> graphs = {&model.main()};
   absl::flat_hash_set<const Graph*> seen;
   auto reach = [&](Graph* function) {
-    if (function == nullptr || function->is_opaque() || IsCompiled(function->header().attrs))
+    if (function == nullptr || context.IsSealed(*function) || IsCompiled(function->header().attrs))
       return;
     if (seen.insert(function).second) graphs.push_back(function);
   };

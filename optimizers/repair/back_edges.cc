@@ -52,7 +52,7 @@ void MoveStrayNodes(Graph& graph, std::vector<std::string>& log) {
                                             {.op = op, .device = merge.device()});
       graph.SetOp(next, op, attrs);
       graph.SetInputs(next, {input.source()});
-      while (!next.controls().empty()) graph.RemoveControl(next.controls().back(), next);
+      graph.ClearControls(next);
       graph.SetInput(input, next.output());
     }
     log.push_back(absl::StrCat(

@@ -14,7 +14,7 @@ namespace {
 // Whether nothing needs more of the node than its first output.
 bool OnlyFirstOutputMatters(const Rewriter& rewriter, Node node) {
   return node.num_outputs() == 1 || (node.num_readers() == node.output().readers().size() &&
-                                     !rewriter.context().PinsLaterOutputs(node));
+                                     !rewriter.context().pins().ReachesLaterOutputs(node));
 }
 
 bool MayChange(const Rewriter& rewriter, Output tensor) {

@@ -19,8 +19,7 @@ std::optional<Dims> ZeroPaddings(const Rewriter& rewriter, Node pad) {
     const Tensor* fill = rewriter.constant(pad.input(2));
     if (fill == nullptr || fill->rank() != 0 || !IsNumber(*fill, 0)) return std::nullopt;
   }
-  const Tensor* paddings = rewriter.constant(pad.input(1));
-  return paddings != nullptr ? paddings->ToInts() : std::nullopt;
+  return rewriter.ints(pad.input(1));
 }
 
 // Zeros after the last place of the window make no difference.

@@ -106,9 +106,7 @@ absl::Status CutAtInputs(const TransformCall& call, TransformContext& context) {
     if (node.op() != "Placeholder") cuts.emplace_back(node, *std::move(attrs));
   }
   for (const auto& [node, attrs] : cuts) {
-    for (const Node control : std::vector(node.controls().begin(), node.controls().end())) {
-      graph.RemoveControl(control, node);
-    }
+    graph.ClearControls(node);
     graph.SetInputs(node, {});
     graph.SetOp(node, "Placeholder", attrs);
   }

@@ -17,7 +17,7 @@ namespace {
 absl::Status EditNodes(const Model& model, absl::FunctionRef<void(Graph&, Node)> edit) {
   for (Graph* graph : model.graphs()) {
     for (const Node node : graph->nodes()) {
-      if (node.role() < Role::kArgument) edit(*graph, node);
+      if (!node.is_function_end()) edit(*graph, node);
     }
   }
   return absl::OkStatus();
@@ -33,7 +33,7 @@ bool CanBypass(Node node, int64_t max_inputs) {
   const bool changes_type = type != DataType::kInvalid && source.type() != DataType::kInvalid &&
                             type != BaseType(source.type());
   // A control edge from a Switch fires in both branches, and a Merge does not wait for one.
-  const bool is_pivot = source.node.role() == Role::kSwitch && !node.control_readers().empty();
+  const bool is_pivot = source.node.is_switch() && !node.control_readers().empty();
   const bool guards_merge =
       !node.controls().empty() && absl::c_any_of(node.readers(), [](Input reader) {
         return reader.node.role() == Role::kMerge;
@@ -45,10 +45,7 @@ bool CanBypass(Node node, int64_t max_inputs) {
 void Bypass(Graph& graph, Node node) {
   const Output source = node.input(0);
   std::vector<Node> readers(node.control_readers().begin(), node.control_readers().end());
-  for (const Node reader : readers) {
-    graph.RemoveControl(node, reader);
-    graph.AddControl(source.node, reader);
-  }
+  graph.RedirectControlReaders(node, source.node);
   for (const Input reader : node.readers()) readers.push_back(reader.node);
   for (const Node control : std::vector(node.controls().begin(), node.controls().end())) {
     for (const Node reader : readers) graph.AddControl(control, reader);

@@ -65,8 +65,8 @@ void Quantize(Graph& graph, const Weight& weight) {
   });
   const Node node = weight.node;
   auto constant = [&](absl::string_view suffix, const Tensor& value) {
-    NodeSpec spec{"Const", {}, {{"dtype", value.type()}, {"value", value}}, {}, node.device()};
-    spec.controls.assign(node.controls().begin(), node.controls().end());
+    const NodeSpec spec =
+        NodeSpec::Const(value, {node.controls().begin(), node.controls().end()}, node.device());
     return graph.AddNode(absl::StrCat(node.name(), "_quantized_", suffix), spec).output();
   };
   graph.SetInputs(node, {constant("const", levels),

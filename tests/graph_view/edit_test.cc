@@ -120,7 +120,8 @@ void EditAtRandom(Model& model, std::mt19937& random) {
       break;
     default:
       if (!graph.is_function()) break;
-      graph.AddResult("r", DataType::kFloat, graph.AddArgument("a", DataType::kFloat).output());
+      graph.AddResult("r", DataType::kFloat,
+                      graph.AddArguments({{"a", DataType::kFloat}})[0].output());
   }
 }
 
@@ -167,7 +168,7 @@ TEST(Edit, ACallByNameFollowsItsFunctionsSignature) {
   const Node call = model->main().Find("call");
   Graph& function = *model->FindFunction("f");
   function.AddResult("count", DataType::kInt32,
-                     function.AddArgument("n", DataType::kInt32).output());
+                     function.AddArguments({{"n", DataType::kInt32}})[0].output());
   EXPECT_EQ(call.num_outputs(), 2);
   EXPECT_EQ(call.output_type(1), DataType::kInt32);
   model->UndoTo(0);

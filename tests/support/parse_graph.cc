@@ -189,7 +189,7 @@ void BuildFunction(Model& model, Tokens heading, const std::vector<Line>& body) 
   heading.Until(")", [&] {
     const absl::string_view name = heading.Word(true);
     heading.Need(":");
-    function.AddArgument(name, ToType(heading.Word()));
+    function.AddArguments({{std::string(name), ToType(heading.Word())}});
   });
   for (const Line& line : body) {
     function.AddNode(line.node.name, {line.node.op, {}, line.node.attrs, {}, line.node.device});

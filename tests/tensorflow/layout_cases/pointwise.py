@@ -1,5 +1,7 @@
 """Ops that treat all axes alike, control flow among them."""
 
+import numpy as np
+
 from harness import tf
 from layout_cases.layout import case
 
@@ -50,6 +52,18 @@ def with_arguments(op, at):
 def cond(_, at):
     a, b = at.image(), at.image()
     return [at.out(tf.cond(at.feed(p), lambda: a * b, lambda: -a)) for p in (True, False)]
+
+
+@case("_SwitchN")
+def lowered_case(_, at):
+    def choose(index):
+        inputs = [at.image(), at.feed(np.int32(index))]
+        attrs = {"num_outs": tf.AttrValue(i=3), "T": tf.AttrValue(type=1)}
+        switch = tf.get_default_graph().create_op("_SwitchN", inputs, attrs=attrs)
+        ends = [f(x) for f, x in zip((tf.tanh, tf.negative, tf.exp), switch.outputs, strict=True)]
+        return tf.raw_ops.Merge(inputs=ends)[0]
+
+    return [at.out(choose(index)) for index in range(3)]
 
 
 @case("Exit")
