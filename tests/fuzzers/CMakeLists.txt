@@ -1,0 +1,20 @@
+add_library(fuzzer_support STATIC dice.cc mutator.cc new_node.cc promises.cc)
+target_link_libraries(fuzzer_support PUBLIC grapnel_report)
+target_include_directories(fuzzer_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_options(fuzzer_support PRIVATE ${GRAPNEL_WARNINGS})
+
+add_executable(fuzzers_test mutants_test.cc)
+target_link_libraries(fuzzers_test PRIVATE fuzzer_support GTest::gmock_main)
+add_test(NAME fuzzers COMMAND fuzzers_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+# Every build compiles the fuzzers, so that they stay current. Only Clang can link them.
+foreach(name bytes files graphs)
+  add_library(${name}_fuzzer_objects OBJECT ${name}_fuzzer.cc)
+  target_link_libraries(${name}_fuzzer_objects PUBLIC fuzzer_support grapnel_cli)
+  target_compile_options(${name}_fuzzer_objects PRIVATE ${GRAPNEL_WARNINGS})
+  if(GRAPNEL_SANITIZE)
+    add_executable(${name}_fuzzer)
+    target_link_libraries(${name}_fuzzer PRIVATE ${name}_fuzzer_objects)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  endif()
+endforeach()
