@@ -29,6 +29,9 @@ class FlowNetwork {
                                            boost::no_property, uint32_t, uint32_t>;
     std::vector<uint32_t> next(vertices_ + 1);
     for (const Arc& arc : arcs_) ++next[arc.from + 1];
+    // Push-relabel steers by the distance to the sink, which says nothing where nearly every vertex
+    // has a small arc to it. The same flow can be found from the other end.
+    const bool backwards = next[sink + 1] > next[source + 1];
     std::partial_sum(next.begin(), next.end(), next.begin());
     std::vector<std::pair<uint32_t, uint32_t>> ends(arcs_.size());
     std::vector<int64_t> capacities(arcs_.size());
@@ -38,7 +41,7 @@ class FlowNetwork {
       for (const int half : {0, 1}) {
         const Arc& arc = arcs_[i + half];
         ends[places[half]] = {arc.from, arc.to};
-        capacities[places[half]] = arc.capacity;
+        capacities[places[backwards ? 1 - half : half]] = arc.capacity;
         reverses[places[half]] = {static_cast<uint32_t>(arc.to), places[1 - half]};
       }
     }
@@ -49,8 +52,9 @@ class FlowNetwork {
     };
     // Push-relabel moves the small costs of a long chain in one sweep, where augmenting paths would
     // walk the chain once for each.
-    boost::push_relabel_max_flow(graph, source, sink, by_edge(capacities), by_edge(residuals),
-                                 by_edge(reverses), get(boost::vertex_index, graph));
+    boost::push_relabel_max_flow(graph, backwards ? sink : source, backwards ? source : sink,
+                                 by_edge(capacities), by_edge(residuals), by_edge(reverses),
+                                 get(boost::vertex_index, graph));
 
     std::vector<bool> reached(vertices_);
     reached[source] = true;
@@ -59,8 +63,9 @@ class FlowNetwork {
       stack.pop_back();
       for (uint32_t edge = vertex == 0 ? 0 : next[vertex - 1]; edge < next[vertex]; ++edge) {
         const uint32_t to = ends[edge].second;
-        if (residuals[edge] > 0 && !reached[to]) stack.push_back(to);
-        if (residuals[edge] > 0) reached[to] = true;
+        if (reached[to] || residuals[backwards ? reverses[edge].idx : edge] == 0) continue;
+        reached[to] = true;
+        stack.push_back(to);
       }
     }
     return reached;
