@@ -22,9 +22,6 @@ inline constexpr absl::string_view kResourceIdAttr = "_resource_arg_unique_id";
 absl::Status DecodeGraphDef(const SharedBytes& message, Model& model,
                             const std::set<std::string>& sealed = {});
 
-// Whether the node stands for a part of a function's signature, and so is not written as a node.
-bool IsFunctionEnd(Node node);
-
 // Nodes in topological order; functions, attributes, control inputs and maps sorted. The model
 // must outlive the writer.
 void EncodeGraphDef(const Model& model, WireWriter& writer);

@@ -38,7 +38,7 @@ class GraphDefWriter {
 
   void WriteNodes(int field, const Graph& graph) {
     for (const Node node : TopologicalOrder(graph)) {
-      if (IsFunctionEnd(node)) continue;
+      if (node.is_function_end()) continue;
       const WireWriter::Scope node_def = writer_.Begin(field);
       WriteText(1, node.name());
       WriteText(2, node.op());
@@ -171,11 +171,6 @@ class GraphDefWriter {
 };
 
 }  // namespace
-
-bool IsFunctionEnd(Node node) {
-  return node.role() == Role::kArgument || node.role() == Role::kResult ||
-         node.role() == Role::kControlResult;
-}
 
 void EncodeGraphDef(const Model& model, WireWriter& writer) { GraphDefWriter(writer).Write(model); }
 

@@ -47,7 +47,7 @@ std::string StrippedOpList(absl::string_view old_list, const Model& model) {
   for (const Graph* graph : graphs) {
     for (const Node node : graph->nodes()) {
       const OpType& op = node.op_type();
-      if (IsFunctionEnd(node) || !seen.insert(&op).second) continue;
+      if (node.is_function_end() || !seen.insert(&op).second) continue;
       if (const auto old = old_ops.find(op.name); old != old_ops.end()) {
         used.insert(*old);
       } else if (op.registered_index >= 0) {

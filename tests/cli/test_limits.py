@@ -87,6 +87,11 @@ HUGE = {
         node("y", "Neg", "c45", T=FLOAT),
     ],
     "largest": [const("c", [2**31, 2**31], [1, 2]), node("y", "Neg", "c", T=FLOAT)],
+    "outputs": [
+        *(placeholder("v", [-1]), placeholder("x", [1, 8, 8, 4]), const("w", [3, 3, 4, 4], [1, 2])),
+        *(node(f"parts{i}", "Unpack", "v", T=FLOAT, num=2**22 - i) for i in range(10)),
+        node("y", "Conv2D", "x", "w", **CONV),
+    ],
     "port": [node("c", "Custom"), node("y", "Identity", f"c:{BILLION}", T=FLOAT)],
 }
 TRANSFORMS = "round_weights quantize_weights fold_constants fold_batch_norms"
@@ -188,6 +193,38 @@ def test_calls_are_inlined_at_any_depth(tmp_path):
     ops = ops_after_optimizing(tmp_path, text)
     assert ops["Sin"] == 1 and "PartitionedCall" not in ops
     assert (tmp_path / "out.pb").stat().st_size < 1000
+
+
+def doubling(depth, **attrs):
+    """Computes 2^depth sines."""
+    return calling_f0(*(calls(i, i + 1, times=2) for i in range(depth)), sine(depth, **attrs))
+
+
+def test_inlining_stops_doubling(tmp_path):
+    ops = ops_after_optimizing(tmp_path, doubling(8))
+    assert ops["Sin"] == 2**8 and "PartitionedCall" not in ops
+    ops = ops_after_optimizing(tmp_path, doubling(60))
+    assert ops["Sin"] <= 2 * 20_000 and "PartitionedCall" in ops
+
+
+def test_the_bytes_of_a_node_count_as_growth(tmp_path):
+    ops = ops_after_optimizing(tmp_path, doubling(13, _note=f"s: '{'a' * 500_000}'"))
+    assert "PartitionedCall" in ops and (tmp_path / "out.pb").stat().st_size < 16 << 20
+
+
+def test_the_growth_of_the_whole_model_is_limited(tmp_path):
+    def chain(index):
+        tensors = ["a", *(f"s{i}:y:0" for i in range(150))]
+        body = [node(f"s{i}", "Sin", tensors[i], field="node_def", T=FLOAT) for i in range(150)]
+        return function(index, "".join(body), tensors[-1])
+
+    # The copies of each function would add 18,000 nodes.
+    count, times = 30, 121
+    tensors = ["a", *(f"c{i}:output:0" for i in range(count * times))]
+    body = "".join(call(f"c{i}", f"f{1 + i % count}", tensors[i]) for i in range(count * times))
+    text = calling_f0(function(0, body, tensors[-1]), *map(chain, range(1, count + 1)))
+    ops = ops_after_optimizing(tmp_path, text)
+    assert (ops["PartitionedCall"], ops["Sin"]) == (count * times, count * 150)
 
 
 def test_a_file_past_2_gb_is_refused_unread(tmp_path):
