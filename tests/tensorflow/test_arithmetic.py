@@ -162,3 +162,27 @@ def test_a_product_with_one_still_copies_a_variable():
     with tf.control_dependencies([update]):
         y = tf.negative(before)
     assert check(y, init=variable.initializer).ops["Mul"] == 1
+
+
+def test_a_product_with_one_still_copies_what_is_updated_in_place():
+    x = tf.exp(tf.placeholder(tf.float32, [3, 2]))
+    update = ops.InplaceUpdate(x=x * 1.0, i=[0], v=[[5.0, 5.0]])
+    with tf.control_dependencies([update]):
+        y = tf.negative(x)
+    assert check([update, y]).ops["Mul"] == 1
+
+
+def test_fast_math_does_not_reorder_strings():
+    x = tf.placeholder(tf.string, [2])
+    check(ops.Add(x="a", y=ops.Add(x="b", y=x)), "--fast-math")
+
+
+def test_a_chain_of_casts_ends_in_one_that_has_a_kernel():
+    x = tf.placeholder(tf.uint8, [3])
+    assert check(cast(x, tf.float32, tf.as_dtype("float8_e5m2"), tf.float32)).ops["Cast"] == 3
+
+
+def test_neutral_operands_of_the_same_unknown_size_go():
+    x = tf.placeholder(tf.float32, [None, 3])
+    y = tf.exp(tf.tanh(x) * tf.ones(tf.shape(x)) + tf.zeros_like(x))
+    assert check(y, stable=True).ops == {"Placeholder": 1, "Tanh": 1, "Exp": 1}

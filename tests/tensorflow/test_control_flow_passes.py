@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
-from harness import TESTDATA, check, control_flow_v2, load_graph, tf
+from harness import TESTDATA, check, control_flow_v2, load_graph, optimize, tf
 
 both_spellings = pytest.mark.parametrize("functional", [False, True], ids=["v1", "functional"])
 FUNCTIONAL_OPS = ("If", "StatelessIf", "Case", "StatelessCase", "While", "StatelessWhile")
@@ -89,6 +90,25 @@ def test_a_constant_case(index):
     with control_flow_v2():
         y = tf.switch_case(tf.constant(index), [lambda: -x, lambda: x * x, lambda: tf.exp(x)])
     assert not check(y).functions
+
+
+@pytest.mark.parametrize("in_loop", [False, True])
+def test_a_case_that_tensorflow_has_lowered_takes_the_same_branch(in_loop):
+    def choose(x, index):
+        branches = [lambda: tf.constant([1.0, 2.0]), lambda: x + 3, lambda: tf.ones_like(x)]
+        return tf.switch_case(index, branches) * x
+
+    def repeat(x, n):
+        return tf.while_loop(lambda i, _: i <= n, lambda i, a: (i + 1, choose(a, i)), [0, x])[1]
+
+    function = tf.function(repeat if in_loop else choose, autograph=False)
+    with control_flow_v2():
+        traced = function.get_concrete_function(tf.TensorSpec([2]), tf.TensorSpec([], tf.int32))
+        frozen = convert_variables_to_constants_v2(traced)
+    feeds = [{frozen.inputs[1].name: index} for index in (0, 1, 2, 5)]
+    out = check(frozen.outputs, graph=frozen.graph.as_graph_def(), feeds=feeds, stable=True)
+    assert out.ops["_SwitchN"] > 0
+    assert "dependencies" in out.passes()
 
 
 def test_inlined_calls_keep_their_effects_in_branches_and_loops():
@@ -184,6 +204,13 @@ def test_a_doubling_loop_survives_tensorflows_own_optimizer():
     with tf.Graph().as_default(), tf.Session(config=config) as session:
         tf.import_graph_def(out.graph_def, name="")
         assert (session.run(y.name, {"x:0": np.ones([2, 2]), "n:0": 3}) == 8).all()
+
+
+def test_an_op_without_outputs_stays_for_whatever_it_does():
+    x, _, _ = inputs()
+    with tf.control_dependencies([tf.raw_ops.TPUReplicateMetadata(num_replicas=1)]):
+        y = tf.negative(x)
+    assert optimize(y.graph.as_graph_def(), ["--fetch", y.name]).ops["TPUReplicateMetadata"] == 1
 
 
 def test_strip_debug_removes_an_assertion_with_its_cond():

@@ -114,11 +114,7 @@ def test_gradients_of_broadcasts_lose_their_shape_arithmetic():
     gradients = tf.gradients(y, [x, bias, gain], grad_ys=[tf.sin(x)])
     runs = [{x: random_array([n, m, 3])} for n, m in [(1, 1), (1, 4), (2, 1), (2, 3), (0, 2)]]
     result = check(gradients, feeds=runs, stable=True)
-    assert (result.ops["BroadcastGradientArgs"], result.ops["Shape"], result.ops["Sum"]) == (
-        0,
-        0,
-        2,
-    )
+    assert [result.ops[op] for op in ("BroadcastGradientArgs", "Shape", "Sum")] == [0, 0, 2]
 
 
 def test_gradients_keep_a_broadcast_that_is_decided_at_run_time():
@@ -134,3 +130,15 @@ def test_a_branch_reads_outside_constants_without_a_switch():
     result = check(y, FOLD, feeds=[{p: True}, {p: False}], stable=True)
     assert w.op.name in result.find("Mul")[0].input
     assert only.op.name not in result.find("Merge")[0].input
+
+
+@pytest.mark.parametrize("in_loop", [False, True])
+def test_what_is_updated_in_place_starts_afresh_in_each_run(in_loop):
+    row = placeholder(1, 2)
+
+    def update(i, cache):
+        return i + 1, tf.raw_ops.InplaceAdd(x=cache, i=[i], v=row)
+
+    start = [0, tf.fill([3, 2], 0.0)]
+    _, cache = tf.while_loop(lambda i, _: i < 2, update, start) if in_loop else update(*start)
+    assert check(cache * 2).ops["Fill"] == 1

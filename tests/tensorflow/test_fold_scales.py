@@ -149,6 +149,12 @@ def test_what_is_not_a_scale_of_channels_stays():
     assert "fold-scales" not in result.passes()
 
 
+def test_weights_do_not_underflow():
+    x = placeholder(2, 3)
+    y = tf.matmul(x * 1e-25, weights(3, 4)) * 1e-20
+    assert check(y, feeds={x: random_array([2, 3]) * 1e38}).ops["Mul"] > 0
+
+
 def test_a_guard_term_is_not_absorbed():
     x = placeholder(1, 1)
     y = 1 / (1 - tf.matmul(x, [[1.0]]) + 1e-10)

@@ -20,7 +20,7 @@ def conv(x, **options):
 
 def to_nchw(fetch, flags="", **options):
     result = check(fetch, f"--layout nchw {flags}", stable=True, **options)
-    assert all(node.attr["data_format"].s.startswith(b"NC") for node in result.convolutions)
+    assert {node.attr["data_format"].s[:2] for node in result.convolutions} == {b"NC"}
     return result
 
 
@@ -144,6 +144,20 @@ def test_one_dimensional_convolutions_stay_converted_between_layers():
     assert to_nchw(y).ops["Transpose"] == 2
 
 
+@pytest.mark.parametrize("spatial", [1, 2, 3])
+def test_a_dilated_convolution_of_unknown_size_settles(spatial):
+    x = image(shape=[None] * (1 + spatial) + [3])
+    y = tf2.nn.convolution(x, random_array([2] * spatial + [3, 4]), padding="SAME", dilations=2)
+    feeds = {x: random_array([2, *[5, 4, 3][:spatial], 3])}
+    assert to_nchw(tf.nn.bias_add(y, random_array([4])), feeds=feeds).ops["Transpose"] == 2
+
+
+def test_no_transpose_is_of_a_quantized_type():
+    levels = tf.cast(tf.cast(tf.sigmoid(conv(image())) > 0.5, tf.uint8), tf.quint8)
+    transposes = to_nchw(tf.dequantize(levels[:, :2], 0.0, 1.0)).find("Transpose")
+    assert tf.quint8 not in [tf.as_dtype(node.attr["T"].type) for node in transposes]
+
+
 def test_fetched_and_fed_inner_tensors_keep_their_order():
     fed = tf.nn.relu(conv(image(shape=[2, 6, 10, 3])))
     ones = [1.0] * 3
@@ -200,6 +214,21 @@ def test_io_layout_changes_images_and_nothing_else():
     actual = run(result.graph_def, fetch, [{"x:0": value.transpose(TO_FIRST), "scale:0": 2}])
     assert not mismatch(fetch, [[*(y.transpose(TO_FIRST) for y in images), mean]], actual)
     assert result.ops["Transpose"] == 2  # Around the Softmax.
+
+
+def test_io_layout_settles_on_an_output_of_one_element():
+    y = tf.reduce_mean(conv(image(shape=[1, 6, 10, 3])), keepdims=True)
+    flags = ["--layout=nhwc", "--io-layout=nchw", "--fetch", y.name]
+    result = optimize(y.graph.as_graph_def(), flags)
+    assert optimize(result.graph_def, flags).content == result.content
+
+
+def test_io_layout_reorders_an_output_once_although_its_readers_disagree():
+    y = conv(image(shape=[2, 6, 10, 3]))
+    pooled = tf.nn.avg_pool(tf.transpose(y, TO_FIRST), 2, 1, "SAME")
+    flags = ["--io-layout=nchw", "--fetch", f"{y.name},{pooled.name}"]
+    changes = optimize(y.graph.as_graph_def(), flags).report["layout"]["interface"]
+    assert [e["after"] for e in changes if e["tensor"] == y.name] == [[2, 3, 6, 10]]
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,11 @@ from collections import Counter
 
 import pytest
 
-from fuzz.program import generate
-from harness import Graph
+from fuzz.oracle import command_flags
+from fuzz.program import combine, generate
+from harness import Graph, optimize
 from harness.command import GRAPNEL, ROOT
+from harness.graphs import is_channels_first
 
 
 def fuzz(*args):
@@ -18,10 +20,15 @@ def fuzz(*args):
     return subprocess.run(command, cwd=ROOT / "tools", capture_output=True, text=True)
 
 
-def test_random_graphs_keep_their_values(tmp_path):
-    done = fuzz("--count", 400, "--out", tmp_path)
+@pytest.mark.parametrize(
+    ("count", "options"),
+    [(400, ""), (100, "--lowered --fast-math --io-layout=nchw --layout=auto --layout=nhwc")],
+    ids=["plain", "options"],
+)
+def test_random_graphs_keep_their_values(count, options, tmp_path):
+    done = fuzz("--count", count, "--out", tmp_path, *options.split())
     assert done.returncode == 0, done.stdout + done.stderr[-2000:]
-    assert "400 graphs from seed 0: 0 faults" in done.stdout
+    assert f"{count} graphs from seed 0: 0 faults" in done.stdout
 
 
 @pytest.mark.eager
@@ -46,14 +53,21 @@ def test_the_generator_reaches_every_kind_of_graph():
     ops = sum((Graph(generate(seed).graph).ops for seed in range(400)), Counter())
     assert len(ops) > 200
     assert set(ops) >= {
-        *(
-            "Conv2DBackpropFilter",
-            "Conv3D",
-            "FusedBatchNormGradV3",
-            "FloorMod",
-            "Merge",
-            "LoopCond",
-        ),
+        *("Conv2DBackpropFilter", "Conv3D", "FusedBatchNormGradV3", "FloorMod", "Merge"),
         *("While", "If", "StatefulPartitionedCall", "TensorArrayWriteV3", "TensorListSetItem"),
-        *("StackPopV2", "AssignAddVariableOp", "AssignAdd"),
+        *("LoopCond", "StackPopV2", "AssignAddVariableOp", "AssignAdd"),
     }
+
+
+@pytest.mark.eager
+def test_the_made_up_target_gives_mixed_layouts():
+    program = combine([generate(seed) for seed in range(60)])
+    target = ROOT / "tools/fuzz/target.json"
+    before, after = (
+        {node.name: is_channels_first(node) for node in graph.convolutions}
+        for graph in (
+            Graph(program.graph),
+            optimize(program.graph, [*command_flags(program), f"--target={target}"]),
+        )
+    )
+    assert len({(before[name], after[name]) for name in before.keys() & after.keys()}) == 4

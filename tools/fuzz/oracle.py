@@ -142,6 +142,8 @@ def _as_reordered(program: Program, expected: Results, output: Path) -> tuple[Pr
 
 
 def _check_idempotent(program: Program, output: Path, flags: Sequence[str]) -> None:
+    # No graph says that its interface is reordered, and some can be read in either order.
+    flags = [flag for flag in flags if not flag.startswith("--io-layout")]
     again = output.with_name("again.pb")
     log = run_grapnel(output, again, [*command_flags(program, bind=False), *flags])
     if again.read_bytes() != output.read_bytes():
