@@ -44,15 +44,32 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+# configure FOLDER [CMAKE_FLAG...]
+configure() {
+  install_packages "${BUILD_PACKAGES[@]}"
+  step "Building in $1"
+  local generator=(-G Ninja)
+  [[ ! -f $1/CMakeCache.txt ]] || generator=()
+  cmake -S . -B "$@" "${generator[@]}" -DCMAKE_BUILD_TYPE=Release --log-level=WARNING
+}
+
+# compile FOLDER [TARGET...]
+compile() {
+  local targets=("${@:2}")
+  cmake --build "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${targets[@]:-all}"
+}
+
 # build [TARGET...]
 build() {
-  install_packages "${BUILD_PACKAGES[@]}"
-  step "Building"
-  local generator=(-G Ninja)
-  [[ ! -f build/CMakeCache.txt ]] || generator=()
-  cmake -S . -B build "${generator[@]}" -DCMAKE_BUILD_TYPE=Release --log-level=WARNING \
-    -DGRAPNEL_CUDA="${GRAPNEL_CUDA:-AUTO}"
-  cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${@:-all}"
+  configure build -DGRAPNEL_CUDA="${GRAPNEL_CUDA:-AUTO}"
+  compile build "$@"
+}
+
+# build_sanitized [TARGET...]
+build_sanitized() {
+  install_packages clang libclang-rt-dev
+  configure build-sanitize -DCMAKE_CXX_COMPILER=clang++ -DGRAPNEL_SANITIZE=ON -DGRAPNEL_CUDA=OFF
+  compile build-sanitize "$@"
 }
 
 # Prints the first Python that TensorFlow 2.19 and the tools have wheels for, if there is one.

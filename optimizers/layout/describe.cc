@@ -62,7 +62,7 @@ class Describer {
     if (describe == nullptr || IsLoopVariableNode(node) || covered_.contains(node)) return;
     if (node.num_outputs() - node.num_readers() > kMaxUnreadOutputs) return;
     // A saved gradient function expects the tensors as they are.
-    if (context_.IsPinned(node) && HasCustomGradient(node)) return;
+    if (node.graph().is_function() && context_.IsPinned(node) && HasCustomGradient(node)) return;
     // What a Switch's name stands for is dead on one port, so no other node can take it over.
     if (node.is_switch() && context_.IsPinned(node)) return;
     auto facts = [&](Output tensor) -> const Facts& { return rewriter.facts(tensor); };

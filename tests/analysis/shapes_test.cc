@@ -1,11 +1,10 @@
-#include "analysis/shapes.h"
-
 #include <string>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/substitute.h>
 #include <gtest/gtest.h>
 
+#include "analysis/shapes.h"
 #include "tests/analysis/inferred.h"
 
 namespace grapnel {
@@ -309,6 +308,18 @@ TEST(Shapes, InfersNodesAddedLater) {
   }
   graph.AddNode("size", {"Shape", {last}, {{"T", DataType::kFloat}}});
   EXPECT_EQ(g.value("size"), "int32[2](2, 3)");
+}
+
+TEST(Shapes, KeepTheAxesWhosePaddingIsKnownAmongComputedOnes) {
+  Inferred g(R"(
+    x = Placeholder() {dtype: float, shape: [2, 5, 3]}
+    computed = Placeholder() {dtype: int32, shape: [2]}
+    none = int32[2](0, 0)
+    some = int32[2](1, 2)
+    paddings = Pack(none, computed, some)
+    y = Pad(x, paddings)
+  )");
+  EXPECT_EQ(g.shape("y"), "[2,-1,6]");
 }
 
 }  // namespace

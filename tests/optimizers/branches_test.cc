@@ -1,4 +1,5 @@
 #include <string>
+#include <utility>
 
 #include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
@@ -170,6 +171,23 @@ TEST(Branches, CallsABranchThatMayNotBeInlined) {
     y = StatelessIf(yes, x) {then_branch: negate, else_branch: magnitude, Tout: [float], _noinline: true})",
                       {"y"}, kOnly);
   EXPECT_EQ(out["y"], "negate(x)");
+}
+
+TEST(Branches, KeepsTheTakenPortOfALoweredCase) {
+  for (const auto& [index, taken] : {std::pair("0", "a"), {"1", "b"}, {"7", "c"}, {"-1", "c"}}) {
+    const Optimized out(std::string(R"(
+      x = Placeholder() {dtype: float}
+      s = _SwitchN(x, index) {num_outs: 3}
+      a = Neg(s:0)
+      b = Exp(s:1)
+      c = Tanh(s:2)
+      y = Merge(a, b, c)
+      index = int32[]()") + index +
+                            ")",
+                        {"y"}, {.passes = {{"branches"}}});
+    EXPECT_EQ(out["y"], std::string("Identity(") + taken + ")");
+    EXPECT_EQ(out.Count("_SwitchN"), 0);
+  }
 }
 
 }  // namespace

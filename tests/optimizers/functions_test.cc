@@ -170,7 +170,8 @@ TEST(Functions, InlinesToAnyDepthWithNamesOfBoundedLength) {
 }
 
 TEST(Functions, BoundsExponentialGrowth) {
-  const Optimized out(Tower(24, true), {"y"}, kOnly);
+  // The doubling must not start anew above each function that has become too large.
+  const Optimized out(Tower(200, true), {"y"}, kOnly);
   EXPECT_TRUE(out.Changed("functions"));
   EXPECT_LT(out.result().after.nodes, 4 * kMaxGrowth);
 }

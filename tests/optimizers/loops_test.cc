@@ -165,5 +165,22 @@ TEST(Loops, HoistsFromAWhile) {
   EXPECT_EQ(InBody(out, "step"), "Mul(v, invariant_4)");
 }
 
+const std::string kEnteredConstant = R"(
+  k = float[2, 2](1, 2, 3, 4)
+  ek = Enter(k) {frame_name: f, is_constant: true}
+  step = MatMul(v, ek)
+)";
+
+TEST(Loops, MovesInAConstantThatOnlyTheLoopReads) {
+  const Optimized out(V1Loop("n", kEnteredConstant), {"y"}, kOnly);
+  EXPECT_EQ(out["step"], "MatMul(v, k)");
+  EXPECT_EQ(out["k"], "float[2, 2](1, 2, 3, 4) ^mi");
+  EXPECT_EQ(out["ek"], "absent");
+}
+
+TEST(Loops, LeavesOutsideAConstantThatOthersRead) {
+  EXPECT_EQ(Optimized(V1Loop("n", kEnteredConstant), {"y", "k"}, kOnly)["step"], "MatMul(v, ek)");
+}
+
 }  // namespace
 }  // namespace grapnel
