@@ -72,7 +72,8 @@ void ReadAsEverything(absl::string_view bytes) {
   if (const auto dump = ReadDebugTensors(path); dump.ok()) DumpStatistics(*dump);
   if (const auto listing = ParseGolden(bytes); listing.ok()) DiffListings(*listing, {});
   static const std::vector<CommandSpec> commands = DescribeCommands(AllCommands());
-  ReadConfig(path, commands.front(), commands).IgnoreError();
+  std::vector<std::string> notes;
+  ReadConfig(path, commands.front(), commands, notes).IgnoreError();
   ParseTarget(bytes).IgnoreError();
   ParseTransforms(bytes).IgnoreError();
   if (const auto shape = ParseShape(bytes); shape.ok())
