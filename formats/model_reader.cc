@@ -31,7 +31,8 @@ absl::StatusOr<InputFile> OpenModel(const std::string& path) {
   if (path == "-" || !fs::is_directory(path, error)) return InputFile::Open(path);
   const absl::StatusOr<std::string> file = FindSavedModelFile(path);
   if (!file.ok()) return file.status();
-  return OpenWithin(*file, path, "name this file in place of the folder");
+  // No name inside the model leads here, and Bazel's runfiles and download caches make it a link.
+  return OpenWithin(*file, /*folder=*/"", /*advice=*/"");
 }
 
 absl::StatusOr<Message> ReadMessage(const InputFile& input) {

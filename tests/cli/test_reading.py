@@ -96,12 +96,11 @@ def test_the_name_of_an_asset_is_never_followed(name, tmp_path):
     assert snapshot(tmp_path / "b/assets") == snapshot(model / "assets")
 
 
-@pytest.mark.parametrize("link", ["saved_model.pb", "variables", "variables/variables.index"])
+@pytest.mark.parametrize("link", ["variables", "variables/variables.index"])
 def test_a_link_out_of_the_folder_is_not_read(link, tmp_path):
     variable = node("v", "VariableV2", dtype="DT_FLOAT", shape="shape {}")
     model = saved_model(tmp_path / "saved", variable)
     write(tmp_path / "secret/variables/variables.index", "private")
-    write(tmp_path / "secret/saved_model.pb", "private")
     (model / link).parent.mkdir(exist_ok=True)
     (model / link).symlink_to(tmp_path / "secret" / link)
     for words in (
@@ -120,7 +119,7 @@ def test_a_link_out_of_the_folder_is_not_written_through(tmp_path):
         (model / name).rename(tmp_path / "store" / name)
         (model / name).symlink_to(tmp_path / "store" / name)
     before = snapshot(tmp_path / "store")
-    grapnel("optimize", model / "saved_model.pb", "-o", model, "--fetch=y", "--layout=nchw")
+    grapnel("optimize", model, "-o", model, "--fetch=y", "--layout=nchw")
     assert snapshot(tmp_path / "store") == before
     assert b"NCHW" in (model / "saved_model.pb").read_bytes()
     assert (model / "assets").is_symlink() and not (model / "fingerprint.pb").exists()
