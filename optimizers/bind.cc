@@ -191,7 +191,8 @@ absl::Status BoundInputs::Bind(const OptimizeOptions& options) {
   return status;
 }
 
-void BoundInputs::Release() {
+bool BoundInputs::Release() {
+  if (stand_ins_.empty()) return false;
   Graph& graph = model_.main();
   for (const StandIn& stand_in : stand_ins_) {
     const Output placeholder = stand_in.placeholder.In(graph);
@@ -201,6 +202,7 @@ void BoundInputs::Release() {
   }
   interface_.feeds.resize(interface_.feeds.size() - stand_ins_.size());
   stand_ins_.clear();
+  return true;
 }
 
 }  // namespace grapnel

@@ -22,8 +22,8 @@ class BoundInputs {
   BoundInputs(Model& model, Interface& interface) : model_(model), interface_(interface) {}
 
   absl::Status Bind(const OptimizeOptions& options);
-  // Takes the stand-ins out again.
-  void Release();
+  // Takes the stand-ins out again. False if there were none.
+  bool Release();
 
  private:
   struct StandIn {

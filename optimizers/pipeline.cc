@@ -13,6 +13,7 @@
 #include "analysis/suggest.h"
 #include "analysis/verifier.h"
 #include "device/target_file.h"
+#include "graph_view/sort.h"
 #include "optimizers/bind.h"
 #include "optimizers/freeze/freezer.h"
 #include "optimizers/pass_context.h"
@@ -122,7 +123,11 @@ absl::StatusOr<OptimizeResult> Optimize(Model& model, Interface interface,
     PassContext context(model, interface, options, result);
     RunPasses(context, *passes, observer);
   }
-  inputs.Release();
+  // A fed node that stays gets its readers back here, and with them any cycle that the feed hid.
+  if (inputs.Release() && !result.refused && HasIllegalCycle(model.main())) {
+    result.diagnostics = FindStructuralErrors(model.main());
+    result.refused = true;
+  }
   model.ClearJournal();
   result.after = CountModel(model);
   result.interface = std::move(interface);

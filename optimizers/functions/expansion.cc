@@ -31,6 +31,14 @@ bool AlwaysRun(const Graph& function, const std::vector<Node>& nodes) {
   });
 }
 
+// Whether the argument's readers wait for the call's start themselves, with no Identity between. In
+// a function that TensorFlow loads, a While gives no gradient for a handle that has passed one.
+bool GuardsItsReaders(Node argument) {
+  return argument.output_type(0) == DataType::kResource && argument.control_readers().empty() &&
+         absl::c_all_of(argument.output().readers(),
+                        [](Input reader) { return Rewriter::ObeysControls(reader.node); });
+}
+
 Node AddGuard(Rewriter& rewriter, Node node, absl::Span<const Output> inputs) {
   std::vector<Node> guards;
   for (const Output input : inputs) {
@@ -115,7 +123,7 @@ void Expander::BindArguments(Node call, const Graph& function, Node guard) {
   for (const Node arg : args) {
     Output value = call.input(index++);
     // A reference is read once, when the call starts.
-    if (guard || IsRef(value.type())) {
+    if ((guard && !GuardsItsReaders(arg)) || IsRef(value.type())) {
       NodeSpec spec{"Identity", {value}, {{"T", arg.attr("T").type()}}, {}, call.device()};
       if (guard) spec.controls.push_back(guard);
       value = graph_.AddNode(absl::StrCat(prefix_, arg.name()), spec).output();
@@ -133,6 +141,10 @@ std::vector<Node> Expander::CopyNodes(Node call, const Body& body, Node guard) {
     copies_[node.id()] = copy.output();
     copies.push_back(copy);
   }
+  NodeSet unguarded;
+  for (const Node arg : body.function->header().args) {
+    if (guard && GuardsItsReaders(arg)) unguarded.insert(arg);
+  }
   for (const Node node : body.nodes) {
     const Node copy = copies_[node.id()].node;
     std::vector<Output> inputs;
@@ -143,7 +155,10 @@ std::vector<Node> Expander::CopyNodes(Node call, const Body& body, Node guard) {
       const bool is_argument = control.role() == Role::kArgument;
       graph_.AddControl(is_argument ? rewriter_.ControlSource(source) : source.node, copy);
     }
-    if (guard && inputs.empty() && copy.controls().empty()) graph_.AddControl(guard, copy);
+    const bool reads_handle =
+        absl::c_any_of(node.inputs(), [&](Output in) { return unguarded.contains(in.node); });
+    if (guard && (reads_handle || (inputs.empty() && copy.controls().empty())))
+      graph_.AddControl(guard, copy);
     RenameColocation(*body.function, copy);
   }
   return copies;

@@ -18,6 +18,18 @@ std::string Contents(const std::string& path) {
   return content.ok() ? std::string(content->view) : "";
 }
 
+TEST(Findings, KeepThePromises) {
+  int count = 0;
+  for (const auto& file : std::filesystem::directory_iterator("testdata/fuzzers")) {
+    SCOPED_TRACE(file.path());
+    const Outcome outcome = CheckPromises(Contents(file.path()));
+    EXPECT_TRUE(outcome.was_read);
+    EXPECT_EQ(outcome.broken_promise, "");
+    ++count;
+  }
+  EXPECT_GT(count, 0);
+}
+
 class Mutants : public testing::TestWithParam<const char*> {};
 
 TEST_P(Mutants, AreRefusedOrKeepThePromises) {
