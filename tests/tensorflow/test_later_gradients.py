@@ -57,6 +57,19 @@ def nested_loops(x, w):
     return tf.while_loop(lambda i, *_: i < 2, outer, [0, x, x])[1]
 
 
+def called_loop(x, w):
+    layer = tf.function(lambda a: recurrence(a, w), autograph=False)
+    return layer(conv(x, w))
+
+
+def called_branches(x, w):
+    @tf.function(autograph=False)
+    def layer(a):
+        return tf.cond(tf.reduce_sum(a) > 0, lambda: conv(a, w), lambda: -conv(a, w))
+
+    return layer(conv(x, w))
+
+
 def custom_gradient(x, w):
     @tf.custom_gradient
     def gate(a):
@@ -67,7 +80,9 @@ def custom_gradient(x, w):
 
 @pytest.mark.eager
 @pytest.mark.parametrize("layout", ["keep", "nchw"])
-@pytest.mark.parametrize("model", [recurrence, nested_loops, custom_gradient])
+@pytest.mark.parametrize(
+    "model", [recurrence, nested_loops, called_loop, called_branches, custom_gradient]
+)
 def test_a_saved_model_trains_as_before(model, layout, tmp_path):
     x = tf.constant(random_array([2, 3, 3, 3]))
     module = tf2.Module()
