@@ -8,6 +8,15 @@
 
 namespace grapnel {
 
+DataType ValueTypeOf(Output tensor) {
+  DataType type = tensor.type();
+  for (const Input reader : tensor.readers()) {
+    if (type != DataType::kInvalid) break;
+    type = reader.node.expected_input_type(reader.index);
+  }
+  return BaseType(type);
+}
+
 AttrMap WithDerivedAttrs(const OpType& op, absl::Span<const Output> inputs, AttrMap attrs) {
   if (op.signature == nullptr) return attrs;
   auto derive = [&](const std::string& name, AttrValue value) {
@@ -26,7 +35,7 @@ AttrMap WithDerivedAttrs(const OpType& op, absl::Span<const Output> inputs, Attr
     if (const AttrValue* list = attrs.Find(arg.type_list_attr)) count = list->list().size();
     if (count < 0 || count > inputs.size()) break;
     std::vector<DataType> types;
-    for (const Output input : inputs.first(count)) types.push_back(BaseType(input.type()));
+    for (const Output input : inputs.first(count)) types.push_back(ValueTypeOf(input));
     inputs.remove_prefix(count);
 
     derive(arg.number_attr, count);

@@ -36,7 +36,7 @@ bool SurelyBroadcast(const Shape& a, const Shape& b) {
 
 bool ElementwiseCannotFail(Node node, FactsOf facts) {
   if (node.num_inputs() == 0 || node.num_inputs() > 2) return false;
-  const DataType type = node.input(0).type();
+  const DataType type = node.expected_input_type(0);
   if (!IsOrdinaryNumber(type)) return false;
   if (node.num_inputs() == 1) return true;
   if (IsInteger(type) && Is(node, Trait::kChecksIntegers)) return false;
@@ -73,7 +73,7 @@ bool MatMulCannotFail(Node node, FactsOf facts) {
 
 bool IsExactlyCommutative(Node node) {
   if (node.num_inputs() != 2 || node.signature() == nullptr) return false;
-  const DataType type = node.input(0).type();
+  const DataType type = node.expected_input_type(0);
   // Add joins strings too, and a complex product may be fused in one order only.
   if (type == DataType::kString || type == DataType::kVariant) return false;
   if (IsComplex(type) && !absl::StartsWith(node.op(), "Add")) return false;

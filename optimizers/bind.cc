@@ -11,6 +11,7 @@
 #include "analysis/frames.h"
 #include "analysis/shapes.h"
 #include "analysis/suggest.h"
+#include "graph_view/derived_attrs.h"
 #include "ops/op_info.h"
 #include "optimizers/parse_value.h"
 
@@ -18,15 +19,6 @@ namespace grapnel {
 namespace {
 
 constexpr absl::string_view kStandIn = "_stand_in";
-
-// An unknown op does not say what it makes, but its readers may.
-DataType TypeOf(Output tensor) {
-  DataType type = tensor.type();
-  for (const Input reader : tensor.readers()) {
-    if (type == DataType::kInvalid) type = reader.node.expected_input_type(reader.index);
-  }
-  return BaseType(type);
-}
 
 absl::Status CheckFeedable(const Graph& graph, std::optional<Frames>& frames,
                            absl::string_view flag, const TensorName& name) {
@@ -78,11 +70,11 @@ bool IsOnlyFed(const Feed& feed, Node node) {
   const bool still_runs =
       !node.control_readers().empty() && HasEffects(node) && node.num_inputs() > 0;
   return !feed.is_optional && node.num_outputs() == 1 && !still_runs &&
-         TypeOf(node.output()) != DataType::kInvalid;
+         ValueTypeOf(node.output()) != DataType::kInvalid;
 }
 
 void MakePlaceholder(Node node, const Shape& shape) {
-  const DataType type = TypeOf(node.output());
+  const DataType type = ValueTypeOf(node.output());
   Disconnect(node);
   node.graph().SetOp(node, "Placeholder", {{"dtype", type}, {"shape", shape}});
 }
@@ -92,7 +84,7 @@ bool IsStandIn(Node node) { return node.attrs().Find(kStandIn) != nullptr; }
 absl::Status BoundInputs::Set(const OptimizeOptions::Binding& binding, const Shape& shape) {
   Graph& graph = model_.main();
   const Output tensor = binding.tensor.In(graph);
-  const absl::StatusOr<Tensor> value = ParseValue(binding.value, TypeOf(tensor), shape);
+  const absl::StatusOr<Tensor> value = ParseValue(binding.value, ValueTypeOf(tensor), shape);
   if (!value.ok()) {
     return absl::InvalidArgumentError(
         absl::StrCat("--set ", binding.tensor.ToString(), ": ", value.status().message()));
@@ -117,7 +109,7 @@ void BoundInputs::Cut(const Feed& feed, const Shape& shape) {
   Graph& graph = model_.main();
   const Output tensor = feed.tensor.In(graph);
   const Node node = tensor.node;
-  const DataType type = TypeOf(tensor);
+  const DataType type = ValueTypeOf(tensor);
   if ((Is(node, Trait::kInput) && node.num_inputs() == 0) || type == DataType::kInvalid) return;
   if (feed.is_optional && (IsRef(tensor.type()) || type == DataType::kResource)) return;
   const AttrMap attrs = {{"dtype", type}, {"shape", shape}};

@@ -13,6 +13,7 @@
 #include "analysis/frames.h"
 #include "analysis/reach.h"
 #include "analysis/wording.h"
+#include "graph_view/derived_attrs.h"
 #include "graph_view/sort.h"
 #include "optimizers/always_live.h"
 
@@ -117,7 +118,7 @@ class Prober {
                           " has a value for each iteration, and cannot be fetched. Watch the "
                           "loop's Exit");
     }
-    const DataType type = BaseType(tensor.type());
+    const DataType type = ValueTypeOf(tensor);
     const DataType probed = ProbedType(type);
     if (probed == DataType::kInvalid) return "its type is not known to hold real numbers";
     std::optional<Output> source = always_live_.Or(tensor, Tensor::FromInts(type, {0}, {}));

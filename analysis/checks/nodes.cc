@@ -121,6 +121,9 @@ class NodeChecker {
   void CheckOp(Node node) {
     if (node.op().empty()) {
       findings_.Error("missing-op", {node}, absl::StrCat(Quoted(node.name()), " names no op"));
+    } else if (node.is_function_end() && node.attr("T").has_value() &&
+               static_cast<int>(node.attr("T").type()) <= 0) {
+      findings_.Error("bad-attribute", {node}, absl::StrCat(Mention(node), " has no valid type"));
     } else if (findings_.wants_warnings() && node.op_type().registered_index < 0 &&
                !node.is_function_end() && node.op_type().function == nullptr) {
       findings_.WarnOnce("unknown-op", node,

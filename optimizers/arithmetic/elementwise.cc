@@ -127,12 +127,12 @@ bool FindLeakyRelu(Rewriter& rewriter, Node maximum) {
 
 bool SimplifyCast(Rewriter& rewriter, Node cast) {
   const Output inner = cast.input(0);
-  const DataType middle = inner.type(), to = cast.output_type(0);
+  const DataType middle = cast.expected_input_type(0), to = cast.output_type(0);
   if (middle == to) return rewriter.Forward(cast.output(), inner);
   if (inner.node.op() != "Cast" || !CanBypass(rewriter, inner) || cast.attr("Truncate").b())
     return false;
   const Output source = inner.node.input(0);
-  const DataType from = source.type();
+  const DataType from = inner.node.expected_input_type(0);
   if (!IsLossless(from, middle) || !IsOrdinaryNumber(to)) return false;
   if (from == to) return rewriter.Forward(cast.output(), source);
   // An integer wraps around where a float does not, and old runtimes lack casts between the halves.

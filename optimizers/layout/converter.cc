@@ -91,9 +91,7 @@ bool ChangesNothing(const Shape& shape, Order order) {
 
 Output Converter::Add(absl::string_view op, std::vector<Output> inputs, AttrMap attrs) {
   Graph& graph = rewriter_.graph();
-  // An unknown op does not say what type it makes.
-  if (inputs[0].type() == DataType::kInvalid)
-    attrs = attrs.With(op == "Gather" ? "Tparams" : "T", type_);
+
   attrs = WithDerivedAttrs(graph.model().Op(op), inputs, std::move(attrs));
   const Node node = graph.AddNode(name_, {op, std::move(inputs), std::move(attrs), {}, device_});
   rewriter_.Release(node);
@@ -215,8 +213,7 @@ Output Converter::GetOutsideLoops(const Value& value, Order written, Order wante
 
 Output Converter::Get(const Value& value, Output tensor, Order written, Order wanted,
                       Input reader) {
-  type_ = BaseType(tensor.type());
-  if (type_ == DataType::kInvalid) type_ = reader.node.expected_input_type(reader.index);
+  type_ = ValueTypeOf(tensor);
   std::vector<Node> enters;
   for (; tensor != value.tensor; tensor = tensor.node.input(0)) enters.push_back(tensor.node);
   Graph& graph = rewriter_.graph();

@@ -93,7 +93,8 @@ class Describer {
       if (port.end == LayoutPort::End::kNone) continue;
       const bool is_input = port.end == LayoutPort::End::kInput;
       const Output tensor = is_input ? port.node.input(port.index) : port.node.output(port.index);
-      if (!CanTranspose(BaseType(tensor.type()))) {
+      if (!CanTranspose(
+              BaseType(is_input ? port.node.expected_input_type(port.index) : tensor.type()))) {
         plan_.obstacles[node] = "TensorFlow cannot transpose its type";
         return false;
       }

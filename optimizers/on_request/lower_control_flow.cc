@@ -9,6 +9,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_cat.h>
 
+#include "graph_view/derived_attrs.h"
 #include "graph_view/sort.h"
 #include "ops/calls.h"
 #include "ops/op_info.h"
@@ -149,8 +150,8 @@ class Lowering {
     if (shape.rank() > 0) {
       return Compare("Greater", Add("size", "Size", {condition}), Tensor::IntScalar(0));
     }
-    if (condition.type() == DataType::kBool) return condition;
-    if (condition.type() == DataType::kString) {
+    if (ValueTypeOf(condition) == DataType::kBool) return condition;
+    if (ValueTypeOf(condition) == DataType::kString) {
       return Compare("NotEqual", condition, Tensor::FromStrings({}, {""}));
     }
     return Add("test", "Cast", {condition}, {{"DstT", DataType::kBool}});

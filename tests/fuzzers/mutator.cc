@@ -104,8 +104,10 @@ class Mutation {
     if (!nodes_.empty()) graph_.AddControl(dice_.Pick(nodes_), node_);
   }
 
-  // To an op with the same signature, or now and then to any.
+  // To an op with the same signature, or now and then to any, or to an unknown one.
   void SwapOp() {
+    if (dice_.OneIn(4) && !graph_.is_function())
+      return graph_.SetOp(node_, "Custom", node_.attrs());
     const OpSignature* own = node_.signature();
     const auto same = [](const ArgSignature& a, const ArgSignature& b) {
       return a.type == b.type && a.type_attr == b.type_attr && a.number_attr == b.number_attr;

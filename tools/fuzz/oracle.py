@@ -14,7 +14,6 @@ import numpy as np
 
 from fuzz.builder import RUNS
 from fuzz.program import Program
-from fuzz.value import FLOATS
 from harness import load_graph, save_graph, tf
 from harness.command import grapnel, interface_flags, shuffled
 from harness.runtime import as_written, session_config
@@ -77,11 +76,9 @@ def execute(graph_def: tf.GraphDef, program: Program, bound: bool = False) -> Re
 def _compare(program: Program, expected: Results, actual: Results) -> None:
     for run, pair in enumerate(zip(expected, actual, strict=True)):
         for (name, exact), wanted, got in zip(program.fetch.items(), *pair, strict=True):
-            if wanted.dtype == got.dtype and np.array_equal(wanted, got):
+            same_form = (wanted.shape, wanted.dtype) == (got.shape, got.dtype)
+            if same_form and wanted.tobytes() == got.tobytes():
                 continue
-            # `x + 0` may go where only the fetch itself could tell -0 from 0.
-            if wanted.dtype.name in FLOATS:
-                wanted, got = (value + value.dtype.type(0) for value in (wanted, got))
             # Inexact values are built from terms of about 1, so their rounding errors are too.
             found = difference(wanted, got, 0 if exact else TOLERANCE, least_scale=1)
             if found:
