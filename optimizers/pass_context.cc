@@ -49,8 +49,25 @@ Shapes& PassContext::shapes() {
 }
 
 const CallGraph& PassContext::calls() {
-  if (calls_ == nullptr) calls_ = std::make_unique<CallGraph>(model_);
+  if (calls_ == nullptr) calls_ = CurrentCalls();
   return *calls_;
+}
+
+void PassContext::ForgetIfChanged() {
+  if (std::exchange(current_version_, model_.version()) == model_.version()) return;
+  current_calls_.reset();
+  current_analyses_ = {};
+}
+
+std::shared_ptr<const CallGraph> PassContext::CurrentCalls() {
+  ForgetIfChanged();
+  if (current_calls_ == nullptr) current_calls_ = std::make_shared<const CallGraph>(model_);
+  return current_calls_;
+}
+
+PassContext::MainGraphAnalyses& PassContext::CurrentAnalyses() {
+  ForgetIfChanged();
+  return current_analyses_;
 }
 
 bool PassContext::MayBeOverwritten(Node node) {
@@ -60,8 +77,7 @@ bool PassContext::MayBeOverwritten(Node node) {
 
 void PassContext::BeginPass(PassResult& pass) {
   pass_ = &pass;
-  // The last pass left what is known of the calls true, unless it changed something.
-  if (std::exchange(version_at_begin_, model_.version()) == model_.version()) return;
+  ForgetIfChanged();
   calls_.reset();
   if (!sealed_.empty()) sealed_ = DifferentiatedFunctions(model_);
   if (overwritten_ && !overwritten_->empty()) overwritten_.reset();

@@ -19,6 +19,8 @@
 
 namespace grapnel {
 
+class Frames;
+class Preconditions;
 struct OptimizeResult;
 struct PassResult;
 
@@ -63,8 +65,18 @@ class PassContext {
   // For a pass that has changed what a tensor holds, or who calls a function.
   void ForgetShapes() { shapes_.reset(); }
 
-  // Built when first asked for in a pass. What it says of effects stays true during the pass.
+  // As they were when first asked for in a pass. What it says of effects stays true during the
+  // pass.
   const CallGraph& calls();
+  // As they are now.
+  std::shared_ptr<const CallGraph> CurrentCalls();
+
+  // What the last rewriters found out about the main graph, for the next if nothing has changed.
+  struct MainGraphAnalyses {
+    std::shared_ptr<const Frames> frames;
+    std::shared_ptr<Preconditions> preconditions;
+  };
+  MainGraphAnalyses& CurrentAnalyses();
 
   // Whether an op further on may write into a buffer that this node makes or passes on. It must
   // then go on making a buffer of its own on each run.
@@ -86,6 +98,8 @@ class PassContext {
   void MarkSettled() { is_settled_ = true; }
 
  private:
+  void ForgetIfChanged();
+
   Model& model_;
   const Interface& interface_;
   const OptimizeOptions& options_;
@@ -97,9 +111,13 @@ class PassContext {
   // Found when first asked for in a pass. Once it is empty it stays so.
   std::optional<absl::flat_hash_set<Node>> overwritten_;
   std::unique_ptr<Shapes> shapes_;
-  std::unique_ptr<CallGraph> calls_;
+  std::shared_ptr<const CallGraph> calls_;
+  // These hold for one version of the model.
+  uint64_t current_version_ = 0;
+  std::shared_ptr<const CallGraph> current_calls_;
+  MainGraphAnalyses current_analyses_;
   PassResult* pass_ = nullptr;
-  uint64_t version_at_begin_ = 0;
+
   bool is_settled_ = false;
 };
 

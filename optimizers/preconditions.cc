@@ -27,16 +27,14 @@ bool PassesValueOn(Node node) {
 }  // namespace
 
 Preconditions::Preconditions(Rewriter& rewriter)
-    : rewriter_(rewriter),
-      of_node_(rewriter.graph().id_limit()),
-      origins_(rewriter.graph().id_limit()) {
+    : of_node_(rewriter.graph().id_limit()), origins_(rewriter.graph().id_limit()) {
   const Graph& graph = rewriter.graph();
   if (rewriter.frames().has_loops()) {
-    after_state_ = Downstream(graph, [&](Node node) { return TouchesState(node); });
+    after_state_ = Downstream(graph, [&](Node node) { return TouchesState(rewriter, node); });
   }
   for (const Node node : TopologicalOrder(graph)) {
     if (PassesValueOn(node)) origins_[node.id()] = Origin(node.input(0));
-    of_node_[node.id()] = Compute(node);
+    of_node_[node.id()] = Compute(rewriter, node);
   }
 }
 
@@ -88,23 +86,23 @@ Output Preconditions::Origin(Output tensor) const {
   return Knows(tensor.node) && origins_[tensor.node.id()] ? origins_[tensor.node.id()] : tensor;
 }
 
-Precondition Preconditions::Compute(Node node) {
-  if (node.role() == Role::kMerge) return OfMerge(node);
+Precondition Preconditions::Compute(Rewriter& rewriter, Node node) {
+  if (node.role() == Role::kMerge) return OfMerge(rewriter, node);
   Precondition result;
   for (const Output input : node.inputs()) result = Both(result, Of(input));
-  if (MayRunInParts(node)) return OfCall(node, result);
+  if (MayRunInParts(node)) return OfCall(rewriter, node, result);
   for (const Node control : SortedByName(node.controls()))
     result = Both(result, OfControl(control));
-  if (TouchesState(node)) result.order = order_.Refine(result.order);
+  if (TouchesState(rewriter, node)) result.order = order_.Refine(result.order);
 
   if (node.role() == Role::kEnter) {
-    const Frames& frames = rewriter_.frames();
+    const Frames& frames = rewriter.frames();
     const int frame = frames.OutputFrame(node);
     const bool feeds_all = node.attr("is_constant").b() && frames[frame].is_regular;
     result.liveness =
         liveness_.Refine(result.liveness, feeds_all ? FrameLabel(frame) : Implications::kNoLabel);
   } else if (node.role() == Role::kExit) {
-    result.liveness = LivenessOfExit(node, result.liveness);
+    result.liveness = LivenessOfExit(rewriter, node, result.liveness);
   } else if (node.role() == Role::kNextIteration) {
     result = {liveness_.Refine(Implications::kTrue), order_.Refine(Implications::kTrue)};
   } else if (node.role() == Role::kPlain && !Rewriter::ObeysControls(node)) {
@@ -113,17 +111,18 @@ Precondition Preconditions::Compute(Node node) {
   return result;
 }
 
-Precondition Preconditions::OfCall(Node call, Precondition of_inputs) {
+Precondition Preconditions::OfCall(Rewriter& rewriter, Node call, Precondition of_inputs) {
   Precondition sure;
   for (const Node control : SortedByName(call.controls())) sure = Both(sure, OfControl(control));
   Precondition result = Both(of_inputs, sure);
-  if (!result.is_unordered() || TouchesState(call)) result.order = order_.Refine(sure.order);
+  if (!result.is_unordered() || TouchesState(rewriter, call))
+    result.order = order_.Refine(sure.order);
   if (IsLowered(call) && !result.is_always_live())
     result.liveness = liveness_.Refine(sure.liveness);
   return result;
 }
 
-Precondition Preconditions::OfMerge(Node merge) {
+Precondition Preconditions::OfMerge(Rewriter& rewriter, Node merge) {
   std::vector<Precondition> inputs;
   for (int i = 0; i < merge.num_inputs(); ++i) {
     if (!merge.is_back_edge(i)) inputs.push_back(Of(merge.input(i)));
@@ -139,12 +138,13 @@ Precondition Preconditions::OfMerge(Node merge) {
   const bool waits_for_more =
       absl::c_any_of(inputs, [&](Precondition input) { return input.order != result.order; }) ||
       absl::c_any_of(merge.controls(), [&](Node node) { return !OfControl(node).is_unordered(); });
-  if (waits_for_more || TouchesState(merge) || (closes_loop && after_state_.contains(merge))) {
+  if (waits_for_more || TouchesState(rewriter, merge) ||
+      (closes_loop && after_state_.contains(merge))) {
     result.order = order_.Refine(result.order);
   }
 
   if (closes_loop) {
-    const Frames& frames = rewriter_.frames();
+    const Frames& frames = rewriter.frames();
     const int frame = frames.OutputFrame(merge);
     const Node enter = merge.input(merge.is_back_edge(0) ? merge.num_inputs() - 1 : 0).node;
     const bool is_variable = frames[frame].is_regular && enter.role() == Role::kEnter;
@@ -166,9 +166,9 @@ Precondition Preconditions::OfMerge(Node merge) {
   return result;
 }
 
-Id Preconditions::LivenessOfExit(Node exit, Id inside) {
-  const int frame = rewriter_.frames().InputFrame(exit);
-  const Frame& loop = rewriter_.frames()[frame];
+Id Preconditions::LivenessOfExit(Rewriter& rewriter, Node exit, Id inside) {
+  const int frame = rewriter.frames().InputFrame(exit);
+  const Frame& loop = rewriter.frames()[frame];
   const Id iteration = liveness_.parent(inside);
   if (loop.is_regular && loop.loop_cond && liveness_.label(iteration) == FrameLabel(frame) &&
       liveness_.label(inside) == BranchLabel(loop.loop_cond.output(), false)) {
@@ -183,12 +183,12 @@ Label Preconditions::BranchLabel(Output predicate, bool value) const {
   return TensorLabel(Origin(predicate)) | (value ? 1 : 0);
 }
 
-bool Preconditions::TouchesState(Node node) const {
-  if (rewriter_.IsFree(node)) return false;
+bool Preconditions::TouchesState(Rewriter& rewriter, Node node) {
+  if (rewriter.IsFree(node)) return false;
   if (node.role() == Role::kArgument) return true;
-  if (rewriter_.context().calls().UsesState(node) && !Is(node, Trait::kInput)) return true;
+  if (rewriter.context().calls().UsesState(node) && !Is(node, Trait::kInput)) return true;
   return absl::c_any_of(node.inputs(),
-                        [&](Output input) { return rewriter_.MayAliasVariable(input); });
+                        [&](Output input) { return rewriter.MayAliasVariable(input); });
 }
 
 absl::flat_hash_set<Node> ConditionNodes(const Frame& loop) {

@@ -29,6 +29,7 @@ struct Precondition {
 // as control inputs, wherever they come from. It knows only the nodes that were there at first.
 class Preconditions {
  public:
+  // Passes ask Rewriter::preconditions().
   explicit Preconditions(Rewriter& rewriter);
 
   bool Knows(Node node) const { return node.id() < of_node_.size(); }
@@ -47,14 +48,13 @@ class Preconditions {
   Output Origin(Output tensor) const;
 
  private:
-  Precondition Compute(Node node);
-  Precondition OfCall(Node call, Precondition of_inputs);
-  Precondition OfMerge(Node merge);
-  Implications::Id LivenessOfExit(Node exit, Implications::Id inside);
+  Precondition Compute(Rewriter& rewriter, Node node);
+  Precondition OfCall(Rewriter& rewriter, Node call, Precondition of_inputs);
+  Precondition OfMerge(Rewriter& rewriter, Node merge);
+  Implications::Id LivenessOfExit(Rewriter& rewriter, Node exit, Implications::Id inside);
   Implications::Label BranchLabel(Output predicate, bool value) const;
-  bool TouchesState(Node node) const;
+  static bool TouchesState(Rewriter& rewriter, Node node);
 
-  Rewriter& rewriter_;
   Implications liveness_;
   Implications order_;
   NodeSet after_state_;

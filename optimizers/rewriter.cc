@@ -16,6 +16,7 @@
 #include "ops/op_info.h"
 #include "ops/properties.h"
 #include "optimizers/guards.h"
+#include "optimizers/preconditions.h"
 
 namespace grapnel {
 namespace {
@@ -52,8 +53,21 @@ const Tensor* Rewriter::constant(Output tensor) const {
 }
 
 const Frames& Rewriter::frames() {
-  if (frames_ == nullptr) frames_ = std::make_unique<Frames>(graph_);
+  if (frames_ == nullptr) {
+    auto& shared = graph_.is_function() ? frames_ : context_.CurrentAnalyses().frames;
+    if (shared == nullptr) shared = std::make_shared<const Frames>(graph_);
+    frames_ = shared;
+  }
   return *frames_;
+}
+
+Preconditions& Rewriter::preconditions() {
+  if (preconditions_ == nullptr) {
+    auto& shared = graph_.is_function() ? preconditions_ : context_.CurrentAnalyses().preconditions;
+    if (shared == nullptr) shared = std::make_shared<Preconditions>(*this);
+    preconditions_ = shared;
+  }
+  return *preconditions_;
 }
 
 const SymbolicTensor& Rewriter::symbolic(Output tensor) {

@@ -43,6 +43,8 @@ class Rewriter {
   const Tensor* constant(Output tensor) const;
   std::optional<Dims> ints(Output tensor) const { return IntsOf(constant(tensor)); }
   const Frames& frames();
+  // Of the graph as it is when they are first asked for.
+  Preconditions& preconditions();
   // Which unknown sizes are equal. Not for a pass that calls ForgetShapes.
   const SymbolicTensor& symbolic(Output tensor);
   bool IsPinned(Node node) const { return context_.IsPinned(node); }
@@ -107,7 +109,8 @@ class Rewriter {
 
   PassContext& context_;
   Graph& graph_;
-  std::unique_ptr<Frames> frames_;
+  std::shared_ptr<const Frames> frames_;
+  std::shared_ptr<Preconditions> preconditions_;
   std::unique_ptr<SymbolicSizes> sizes_;
   std::vector<int8_t> is_free_;  // By id.
   std::optional<bool> writes_references_;

@@ -29,7 +29,7 @@ class SwitchResolver {
         graph_(rewriter.graph()),
         calls_(rewriter.context().calls()),
         order_(TopologicalOrder(graph_)),
-        preconditions_(rewriter),
+        preconditions_(rewriter.preconditions()),
         code_(rewriter, preconditions_, order_) {}
 
   // Each step leaves a graph that is right, so `--max-rewrites` can stop anywhere.
@@ -198,7 +198,7 @@ class SwitchResolver {
   Graph& graph_;
   const CallGraph& calls_;
   std::vector<Node> order_;
-  Preconditions preconditions_;
+  Preconditions& preconditions_;
   DeadCode code_;
   NodeSet after_effect_;
   std::optional<absl::flat_hash_map<Node, Node>> carriers_;

@@ -14,7 +14,7 @@ void BypassSwitchesOfConstants(Rewriter& rewriter) {
   };
   Graph& graph = rewriter.graph();
   if (!graph.has_switches() || absl::c_none_of(graph.nodes(), switches_constant)) return;
-  Preconditions preconditions(rewriter);
+  Preconditions& preconditions = rewriter.preconditions();
   for (const Node reader : TopologicalOrder(graph)) {
     if (!reader.is_switch() && !IsPure(reader)) continue;
     Precondition given;

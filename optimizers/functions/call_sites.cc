@@ -74,15 +74,15 @@ struct SignatureEditor::Usage {
 };
 
 SignatureEditor::SignatureEditor(PassContext& context)
-    : context_(context), calls_(context.model()) {
+    : context_(context), calls_(context.CurrentCalls()) {
   absl::flat_hash_set<const Graph*> seen;
-  for (const Graph* function : calls_.callers_first()) {
-    const std::vector<Node>& users = calls_[*function].users;
+  for (const Graph* function : calls_->callers_first()) {
+    const std::vector<Node>& users = calls()[*function].users;
     if (users.empty() || seen.contains(function)) continue;
     const std::optional<Call> call = CallOf(users[0]);
     if (!call) continue;
     seen.insert(call->functions.begin(), call->functions.end());
-    if (auto sites = SitesOf(*function, *call, calls_, context))
+    if (auto sites = SitesOf(*function, *call, calls(), context))
       sites_.push_back(*std::move(sites));
   }
 }
@@ -127,7 +127,7 @@ void SignatureEditor::SinkConstants(const CallSites& sites) {
       const Node arg = inner[0].source().node;
       const Node constant =
           arg.graph().AddNode(absl::StrCat(arg.name(), "/value"), NodeSpec::Const(*value));
-      if (calls_.CarriesEffect(arg)) arg.graph().AddControl(arg, constant);
+      if (calls_->CarriesEffect(arg)) arg.graph().AddControl(arg, constant);
       for (const Input reader : inner) arg.graph().SetInput(reader, constant.output());
     }
   }
@@ -168,11 +168,11 @@ SignatureEditor::Usage SignatureEditor::FindUsage(const CallSites& sites) const 
     for (int i = 0; i < header.args.size(); ++i) arg_index[header.args[i]] = i;
     for (const Node end : header.control_results) need(end);
     if (!sites.call.YieldsOutputs(f)) need(header.results[0]);
-    if (!calls_[function].has_effects) continue;
+    if (!calls()[function].has_effects) continue;
     // A result stays if it is all that makes an effect run.
     const NodeSet sure =
         Upstream(function, [](Node node) { return node.role() == Role::kControlResult; });
-    auto is_unsure = [&](Node node) { return !sure.contains(node) && calls_.HasEffects(node); };
+    auto is_unsure = [&](Node node) { return !sure.contains(node) && calls_->HasEffects(node); };
     const NodeSet after_others = Downstream(function, is_unsure);
     for (const Node node : function.nodes()) {
       if (is_unsure(node)) need(node);

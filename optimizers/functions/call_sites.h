@@ -31,7 +31,7 @@ class SignatureEditor {
 
   // Callers first.
   const std::vector<CallSites>& sites() const { return sites_; }
-  const CallGraph& calls() const { return calls_; }
+  const CallGraph& calls() const { return *calls_; }
   KnownValues& values() { return values_; }
   // One for each graph, since a rewriter's analyses take time in proportion to the whole graph.
   Rewriter& rewriter(Graph& graph);
@@ -51,7 +51,7 @@ class SignatureEditor {
   void DropPorts(Node node, const Call& call, const Usage& usage);
 
   PassContext& context_;
-  CallGraph calls_;
+  std::shared_ptr<const CallGraph> calls_;
   KnownValues values_;
   std::vector<CallSites> sites_;
   absl::flat_hash_map<const Graph*, std::unique_ptr<Rewriter>> rewriters_;

@@ -31,14 +31,14 @@ bool HasReferenceEnd(const Graph& function) {
 
 }  // namespace
 
-Inliner::Inliner(PassContext& context) : context_(context), calls_(context.model()) {
+Inliner::Inliner(PassContext& context) : context_(context), calls_(context.CurrentCalls()) {
   // All or nothing, so that a second run comes to the same verdicts.
   if (JudgeAll(kMaxGrowth) > kMaxModelGrowth) JudgeAll(0);
 }
 
 int64_t Inliner::JudgeAll(int64_t max_growth) {
   int64_t growth = 0;
-  const absl::Span<Graph* const> order = calls_.callers_first();
+  const absl::Span<Graph* const> order = calls_->callers_first();
   for (auto graph = order.rbegin(); graph != order.rend(); ++graph) {
     if (!(*graph)->is_function()) continue;
     const Verdict verdict = verdicts_[*graph] = Judge(**graph, max_growth);
@@ -50,7 +50,7 @@ int64_t Inliner::JudgeAll(int64_t max_growth) {
 bool Inliner::MayCopy(const Graph& function) const { return verdicts_.at(&function).may_copy; }
 
 Inliner::Verdict Inliner::Judge(const Graph& function, int64_t max_growth) const {
-  const CallGraph::Function& facts = calls_[function];
+  const CallGraph::Function& facts = calls()[function];
   if (facts.is_recursive || function.is_opaque()) return {};
   Verdict verdict;
   for (const Node node : function.nodes()) {
@@ -92,18 +92,18 @@ const Body* Inliner::BodyFor(Node node, const Graph& function, bool is_hot) {
   }
   const bool whole = RunsWholeFunction(node);
   const auto [entry, is_new] = bodies_.try_emplace({&function, whole});
-  if (is_new) entry->second = Body::Of(function, whole, calls_);
+  if (is_new) entry->second = Body::Of(function, whole, calls());
   return entry->second ? &*entry->second : nullptr;
 }
 
 void Inliner::Run(Chooser choose, Fallback otherwise) {
   Model& model = context_.model();
-  if (calls_.callers_first().size() == 1) return;
+  if (calls_->callers_first().size() == 1) return;
   // With callers first, a body is copied before it has grown, and one that is gone is never grown.
   absl::flat_hash_set<const Graph*> used;
   absl::flat_hash_set<const Graph*> hot = {&model.main()};
-  for (Graph* graph : calls_.callers_first()) {
-    const CallGraph::Function& facts = calls_[*graph];
+  for (Graph* graph : calls_->callers_first()) {
+    const CallGraph::Function& facts = calls()[*graph];
     if (!used.contains(graph) && !facts.users.empty() && !facts.is_recursive &&
         !context_.HasFixedSignature(*graph) && !IsHalfOfGradient(graph->header().attrs)) {
       model.RemoveFunction(*graph);

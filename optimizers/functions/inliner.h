@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -36,7 +37,7 @@ class Inliner {
   // `otherwise` gets those that cannot be inlined. Functions that lose their last user are removed.
   void Run(Chooser choose, Fallback otherwise);
 
-  const CallGraph& calls() const { return calls_; }
+  const CallGraph& calls() const { return *calls_; }
   // Whether the model can take one more copy of the function for each of its users.
   bool MayCopy(const Graph& function) const;
 
@@ -58,7 +59,7 @@ class Inliner {
   void RunOn(Graph& graph, bool is_hot, Chooser choose, Fallback otherwise);
 
   PassContext& context_;
-  CallGraph calls_;
+  std::shared_ptr<const CallGraph> calls_;
   absl::flat_hash_map<const Graph*, Verdict> verdicts_;
   absl::flat_hash_map<std::pair<const Graph*, bool>, std::optional<Body>> bodies_;
 };

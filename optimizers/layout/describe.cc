@@ -38,9 +38,7 @@ Demand DemandFor(LayoutChoice choice) {
 class Describer {
  public:
   explicit Describer(PassContext& context)
-      : context_(context),
-        callers_(context, CallGraph(context.model())),
-        sizes_(context.shapes()) {}
+      : context_(context), callers_(context, *context.CurrentCalls()), sizes_(context.shapes()) {}
 
   Plan Run() && {
     TieLoopsAndCalls(context_, callers_, plan_);

@@ -37,7 +37,8 @@ bool HaveEqualBodies(const Graph& a, const Graph& b) {
 Specialization::Specialization(PassContext& context) : context_(context) {
   Model& model = context.model();
   if (model.functions().empty()) return;
-  const CallGraph calls(model);
+  const std::shared_ptr<const CallGraph> call_graph = context.CurrentCalls();
+  const CallGraph& calls = *call_graph;
   const Callers callers(context, calls);
   int64_t budget = kBaseGrowth;
   for (const Graph* graph : model.graphs()) budget += graph->num_nodes();

@@ -1,4 +1,3 @@
-#include <optional>
 #include <vector>
 
 #include <absl/algorithm/container.h>
@@ -26,23 +25,22 @@ Node EnteredConstant(Rewriter& rewriter, Node enter) {
 
 void MoveConstantsIntoFrames(Rewriter& rewriter) {
   Graph& graph = rewriter.graph();
-  std::optional<Preconditions> preconditions;
+
   // Outer loops first, so that a constant can pass several.
   for (const Frame& loop : rewriter.frames().all()) {
     const auto has_constant = [&](Node enter) { return bool{EnteredConstant(rewriter, enter)}; };
     if (!loop.is_regular || !loop.loop_cond || absl::c_none_of(loop.enters, has_constant)) continue;
     const std::vector<LoopVariable> variables = ConditionVariables(loop);
     if (variables.empty()) continue;
-    if (!preconditions) preconditions.emplace(rewriter);
+    Preconditions& preconditions = rewriter.preconditions();
     const Node pivot = variables[0].merge;
     for (const Node enter : loop.enters) {
       const Node constant = EnteredConstant(rewriter, enter);
       // The pivot must be live exactly when the Enter was, and wait for all that it did.
       if (!constant ||
-          !preconditions->Implies(preconditions->OfControl(pivot),
-                                  preconditions->OfControl(enter)) ||
-          !preconditions->ImpliesLiveness(preconditions->OfControl(enter),
-                                          preconditions->OfControl(pivot))) {
+          !preconditions.Implies(preconditions.OfControl(pivot), preconditions.OfControl(enter)) ||
+          !preconditions.ImpliesLiveness(preconditions.OfControl(enter),
+                                         preconditions.OfControl(pivot))) {
         continue;
       }
       if (!rewriter.context().TakeRewrite(constant.name())) return;

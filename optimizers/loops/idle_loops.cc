@@ -61,7 +61,7 @@ class IdleFrameRemover {
 
   // Finds the loops that matter even without iterations: for a name, or an effect outside the body.
   void Inspect(const std::vector<Node>& order) {
-    Preconditions preconditions(rewriter_);
+    Preconditions& preconditions = rewriter_.preconditions();
     const size_t count = frames_.all().size();
     must_stay_.resize(count);
     std::vector<bool> has_effects(count);

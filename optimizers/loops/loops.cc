@@ -26,11 +26,12 @@ void SimplifyFrames(PassContext& context) {
 void RemoveIdleWhiles(PassContext& context) {
   SignatureEditor editor(context);
   for (Graph* graph : context.graphs()) {
+    const uint64_t version = graph->version();
     for (const Node node : TopologicalOrder(*graph)) {
       const std::optional<Call> call = Is(node, Trait::kWhile) ? CallOf(node) : std::nullopt;
       if (call) RemoveIdleWhile(editor, node, *call);
     }
-    editor.rewriter(*graph).Sweep();
+    if (graph->version() != version) editor.rewriter(*graph).Sweep();
   }
 }
 

@@ -29,7 +29,7 @@ class VariableSimplifier {
       : rewriter_(rewriter),
         graph_(rewriter.graph()),
         calls_(rewriter.context().calls()),
-        preconditions_(rewriter) {}
+        preconditions_(rewriter.preconditions()) {}
 
   void Run() {
     for (const Frame& loop : rewriter_.frames().all()) {
@@ -133,7 +133,7 @@ class VariableSimplifier {
   Rewriter& rewriter_;
   Graph& graph_;
   const CallGraph& calls_;
-  Preconditions preconditions_;
+  Preconditions& preconditions_;
 };
 
 }  // namespace
