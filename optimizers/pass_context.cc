@@ -77,7 +77,9 @@ bool PassContext::MayBeOverwritten(Node node) {
 
 void PassContext::BeginPass(PassResult& pass) {
   pass_ = &pass;
-  ForgetIfChanged();
+  // These rest on what the last pass knew of the calls, which it may have made too cautious.
+  if (calls_ != nullptr && (current_version_ != model_.version() || calls_ != current_calls_))
+    current_analyses_.preconditions.reset();
   calls_.reset();
   if (!sealed_.empty()) sealed_ = DifferentiatedFunctions(model_);
   if (overwritten_ && !overwritten_->empty()) overwritten_.reset();
