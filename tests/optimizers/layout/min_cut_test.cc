@@ -1,5 +1,3 @@
-#include "optimizers/layout/min_cut.h"
-
 #include <algorithm>
 #include <cstdint>
 #include <random>
@@ -11,34 +9,37 @@
 #include <gtest/gtest.h>
 
 #include "optimizers/layout/decide.h"
+#include "optimizers/layout/min_cut.h"
 #include "optimizers/result.h"
 #include "tests/support/parse_graph.h"
 
 namespace grapnel::layout {
 namespace {
 
-int64_t CheapestByExhaustion(const CutProblem& problem) {
-  int64_t cheapest = INT64_MAX;
+// The cheapest assignments have a least one, which is therefore the first that counting up finds.
+std::vector<bool> CheapestByExhaustion(const CutProblem& problem) {
   std::vector<bool> assignment(problem.num_variables());
   assignment[CutProblem::kFirst] = true;
+  std::vector<bool> cheapest = assignment;
   for (int bits = 0; bits < 1 << (problem.num_variables() - 2); ++bits) {
     for (int i = 2; i < problem.num_variables(); ++i) assignment[i] = (bits >> (i - 2) & 1) != 0;
-    cheapest = std::min(cheapest, problem.CostOf(assignment));
+    if (problem.CostOf(assignment) < problem.CostOf(cheapest)) cheapest = assignment;
   }
   return cheapest;
 }
 
 TEST(MinCut, EqualsExhaustiveSearchOnRandomCosts) {
   std::mt19937 random(0);
-  for (int round = 0; round < 200; ++round) {
+  for (int round = 0; round < 600; ++round) {
     CutProblem problem;
     for (int i = 0; i < 6; ++i) problem.AddVariable();
-    for (int term = 0; term < 14; ++term) {
-      std::vector<int> variables(2 + random() % 3);
+    // From chains, which never get to the flow, to tangles of which no vertex is taken out.
+    for (int term = 0; term < 4 + round % 24; ++term) {
+      std::vector<int> variables(2 + random() % (1 + round % 5));
       for (int& variable : variables) variable = static_cast<int>(random() % 8);
       problem.AddCost(static_cast<int64_t>(random() % 20), variables);
     }
-    ASSERT_EQ(problem.CostOf(problem.Solve()), CheapestByExhaustion(problem)) << round;
+    ASSERT_EQ(problem.Solve(), CheapestByExhaustion(problem)) << round;
   }
 }
 
