@@ -114,7 +114,7 @@ TEST(MinCut, EqualsExhaustiveSearchOnGraphsWithLoops) {
     AssignLabels(plan);
     const CutProblem problem = CostsOf(context, plan).problem;
     const std::vector<bool> assignment = problem.Solve();
-    ASSERT_EQ(problem.CostOf(assignment), CheapestByExhaustion(problem)) << graph.text();
+    ASSERT_EQ(assignment, CheapestByExhaustion(problem)) << graph.text();
     const auto first = std::count(assignment.begin() + 2, assignment.end(), true);
     with_a_choice += first > 0 && first < problem.num_variables() - 2 ? 1 : 0;
   }
