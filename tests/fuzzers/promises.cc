@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 
 #include "analysis/diff/diff.h"
@@ -105,9 +106,18 @@ std::string FaultOf(const OptimizeResult& result) {
   return result.converged ? "" : "the passes did not settle";
 }
 
-std::string FaultOfSecondRun(const Model& first, const Interface& interface,
+// The first run warned that a fetch may be dead, and has made it plain that it always is.
+bool OnlyConfirmsADeadFetch(const OptimizeResult& first, const OptimizeResult& second) {
+  const auto is_dead_fetch = [](const Diagnostic& found) { return found.code == "dead-fetch"; };
+  return absl::c_any_of(first.diagnostics, is_dead_fetch) &&
+         absl::c_all_of(second.diagnostics, [&](const Diagnostic& found) {
+           return found.severity == Severity::kWarning || is_dead_fetch(found);
+         });
+}
+
+std::string FaultOfSecondRun(const Model& optimized, const OptimizeResult& first,
                              const OptimizeOptions& options) {
-  const SharedBytes output = SharedBytes::Own(Encoded(first));
+  const SharedBytes output = SharedBytes::Own(Encoded(optimized));
   Model model;
   if (const absl::Status read = DecodeGraphDef(output, model); !read.ok()) {
     return absl::StrCat("the output cannot be read: ", read.message());
@@ -119,8 +129,9 @@ std::string FaultOfSecondRun(const Model& first, const Interface& interface,
   // These ask for a change of the interface, which a second run would make again.
   if (options.io_layout != LayoutChoice::kKeep || !options.watches.empty()) return "";
   const Listing before = ListModel(model);
-  const absl::StatusOr<OptimizeResult> result = Optimize(model, interface, options);
+  const absl::StatusOr<OptimizeResult> result = Optimize(model, first.interface, options);
   if (!result.ok()) return absl::StrCat("a second run fails: ", result.status().message());
+  if (result->refused && OnlyConfirmsADeadFetch(first, *result)) return "";
   if (result->refused)
     return "a second run refuses the output: " + DiagnosticsAsText(result->diagnostics);
   if (Encoded(model) == output.view) return FaultOf(*result);
@@ -158,7 +169,7 @@ Outcome CheckPromises(absl::string_view bytes) {
   }
   outcome.broken_promise = FaultOf(*result);
   if (outcome.broken_promise.empty())
-    outcome.broken_promise = FaultOfSecondRun(model, result->interface, options);
+    outcome.broken_promise = FaultOfSecondRun(model, *result, options);
   return outcome;
 }
 
