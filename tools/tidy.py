@@ -11,18 +11,27 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import nanobind
 
 ROOT = Path(__file__).resolve().parents[1]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "grapnel" / "tidy"
 INCLUDE = re.compile(rb'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
+# For what only the wheel or a user's project builds: the Python module and the library's consumer.
+OTHER_FLAGS = [
+    *("-std=c++20", "-I.", "-Iinclude"),
+    *("-isystem", nanobind.include_dir(), "-isystem", sysconfig.get_path("include")),
+]
 
 
 @functools.cache
 def direct_includes(path: Path) -> list[Path]:
     names = [name.decode() for name in INCLUDE.findall(path.read_bytes())]
-    candidates = [folder / name for name in names for folder in (path.parent, ROOT)]
+    folders = (path.parent, ROOT, ROOT / "include")
+    candidates = [folder / name for name in names for folder in folders]
     return [candidate.resolve() for candidate in candidates if candidate.is_file()]
 
 
@@ -50,11 +59,12 @@ def state(source: Path, command: str) -> str:
 
 
 def passes(source: Path, commands: dict[Path, str]) -> bool:
-    verdict = CACHE / state(source, commands[source])
+    verdict = CACHE / state(source, commands.get(source, f"nanobind {nanobind.__version__}"))
     if verdict.exists():
         return True
+    flags = ["-p", "build"] if source in commands else ["--", *OTHER_FLAGS]
     done = subprocess.run(
-        ["clang-tidy", "--quiet", "-p", ROOT / "build", source], capture_output=True, text=True
+        ["clang-tidy", "--quiet", source, *flags], cwd=ROOT, capture_output=True, text=True
     )
     if done.returncode != 0:
         print(done.stdout + done.stderr, flush=True)
@@ -70,10 +80,6 @@ def main() -> int:
         commands[Path(entry["file"]).resolve()] = entry["command"].replace(checkout, "")
     CACHE.mkdir(parents=True, exist_ok=True)
     sources = [Path(name).resolve() for name in sys.argv[1:]]
-    for source in sources:
-        if source not in commands:  # The CUDA module is built only where CUDA is.
-            print(f"{source}: not built on this machine, so not checked")
-    sources = [source for source in sources if source in commands]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         failed = list(pool.map(lambda source: passes(source, commands), sources)).count(False)
     print(f"{len(sources) - failed} of {len(sources)} files pass")
