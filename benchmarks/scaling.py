@@ -1,19 +1,20 @@
 """How much longer each command takes on a graph of the same shape and ten times the size."""
 
 import math
+import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness import Case
 from models import SIZES
-from process import Arguments, OutOfTime, measure, optimize_command
+from process import Arguments, OutOfTime, measure, optimize_command, run_once
 from scalable import SHAPES
 from tables import Verdict, header, marked, row
 from workspace import Workspace
 
 GRAPHS = tuple(SHAPES)
 MOST_GROWTH = 15
-GIVE_UP_GROWTH = 20  # So that a quadratic job does not hold up the rest.
+GIVE_UP_GROWTH = 40  # So that a quadratic job does not hold up the rest.
 SMALL_CPU_LIMIT = 2
 JOBS = ("`optimize`", "`--layout nchw`", "`verify`", "`diff`")
 
@@ -38,16 +39,21 @@ def _growth(small: Arguments, large: Arguments, repeats: int) -> Growth | None:
     """None for the diff of an output that was never written."""
     if large[0] == "diff" and not Path(large[2]).exists():
         return None
-    try:
-        before = measure(small, repeats, 0.3, SMALL_CPU_LIMIT).cpu_seconds
-    except OutOfTime:
-        return Growth(math.inf, f"over {SMALL_CPU_LIMIT} s when small")
-    limit = math.ceil(GIVE_UP_GROWTH * before) + 1
-    try:
-        after = measure(large, repeats, 0.5, limit).cpu_seconds
-    except OutOfTime:
-        return Growth(math.inf, f"over {limit} s, {limit / before:.0f}x")
-    return Growth(after / before, f"{after:.2f} s, {after / before:.1f}x")
+    times, ratios = [], []
+    # The sizes take turns, so that a drift in the machine's speed cancels.
+    for _ in range(repeats):
+        try:
+            before = measure(small, 3, math.inf, SMALL_CPU_LIMIT).cpu_seconds
+        except OutOfTime:
+            return Growth(math.inf, f"over {SMALL_CPU_LIMIT} s when small")
+        limit = math.ceil(GIVE_UP_GROWTH * before) + 1
+        try:
+            times.append(run_once(large, limit).cpu_seconds)
+        except OutOfTime:
+            return Growth(math.inf, f"over {limit} s, {limit / before:.0f}x")
+        ratios.append(times[-1] / before)
+    ratio = statistics.median(ratios)
+    return Growth(ratio, f"{statistics.median(times):.2f} s, {ratio:.1f}x")
 
 
 def report(names: list[str], space: Workspace) -> list[Verdict]:
