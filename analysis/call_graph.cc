@@ -3,6 +3,7 @@
 #include <optional>
 
 #include <absl/algorithm/container.h>
+#include <absl/container/inlined_vector.h>
 #include <absl/functional/function_ref.h>
 
 #include "ops/calls.h"
@@ -12,7 +13,7 @@
 namespace grapnel {
 namespace {
 
-using Edges = absl::flat_hash_map<const Graph*, std::vector<Graph*>>;
+using Edges = std::vector<absl::InlinedVector<Graph*, 2>>;  // By a graph's id.
 
 // The user is null where the function's own attributes name the callee.
 void ForEachUse(const Graph& graph, absl::FunctionRef<void(Node user, Graph& callee)> visit) {
@@ -28,20 +29,21 @@ void ForEachUse(const Graph& graph, absl::FunctionRef<void(Node user, Graph& cal
 }
 
 // Takes from `graphs`, in turn, each one for which nothing that it `awaits` is left.
-std::vector<Graph*> Peel(std::vector<Graph*>& graphs, Edges& awaits, Edges& unblocks) {
-  absl::flat_hash_map<const Graph*, int> left;
-  for (const Graph* graph : graphs) left[graph] = 0;
+std::vector<Graph*> Peel(std::vector<Graph*>& graphs, const Edges& awaits, const Edges& unblocks) {
+  std::vector<int> left(awaits.size(), -1);  // Negative for one that is not among `graphs`.
+  for (const Graph* graph : graphs) left[graph->id()] = 0;
   std::vector<Graph*> taken;
   for (Graph* graph : graphs) {
-    for (const Graph* other : awaits[graph]) left[graph] += left.contains(other) ? 1 : 0;
-    if (left[graph] == 0) taken.push_back(graph);
+    int& count = left[graph->id()];
+    for (const Graph* other : awaits[graph->id()]) count += left[other->id()] >= 0 ? 1 : 0;
+    if (count == 0) taken.push_back(graph);
   }
   for (size_t i = 0; i < taken.size(); ++i) {
-    for (Graph* other : unblocks[taken[i]]) {
-      if (left.contains(other) && --left[other] == 0) taken.push_back(other);
+    for (Graph* other : unblocks[taken[i]->id()]) {
+      if (--left[other->id()] == 0) taken.push_back(other);
     }
   }
-  std::erase_if(graphs, [&](const Graph* graph) { return left[graph] == 0; });
+  std::erase_if(graphs, [&](const Graph* graph) { return left[graph->id()] == 0; });
   return taken;
 }
 
@@ -53,28 +55,28 @@ std::vector<Graph*> Callees(const Graph& graph) {
   return callees;
 }
 
-CallGraph::CallGraph(const Model& model) {
+CallGraph::CallGraph(const Model& model) : functions_(model.graph_id_limit()) {
   std::vector<Graph*> graphs = model.functions();
   const bool has_functions = !graphs.empty();
   graphs.insert(graphs.begin(), &model.main());
-  Edges callers;
-  Edges callees;
+  for (const Graph* graph : graphs) functions_[graph->id()].emplace();
+  Edges callers(model.graph_id_limit());
+  Edges callees(model.graph_id_limit());
   for (Graph* graph : graphs) {
-    functions_[graph];
-    if (!has_functions) continue;
+    if (!has_functions) break;
     ForEachUse(*graph, [&](Node user, Graph& callee) {
-      Function& function = functions_[&callee];
+      Function& function = *functions_[callee.id()];
       if (user) function.users.push_back(user);
       function.is_named_by_function |= !user;
-      callers[&callee].push_back(graph);
-      callees[graph].push_back(&callee);
+      callers[callee.id()].push_back(graph);
+      callees[graph->id()].push_back(&callee);
     });
   }
 
   const std::vector<Graph*> bottom = Peel(graphs, callees, callers);
   order_ = Peel(graphs, callers, callees);
   for (Graph* graph : graphs) {
-    Function& function = functions_[graph];
+    Function& function = *functions_[graph->id()];
     function.is_recursive = true;
     function.has_effects = function.uses_state = function.keeps_own_state = true;
     order_.push_back(graph);
@@ -100,13 +102,15 @@ bool CallGraph::UsesState(Node node) const {
 bool CallGraph::AnyCallee(Node node, bool Function::*property) const {
   const std::vector<absl::string_view> names = FunctionsUsedBy(node);
   return names.empty() || absl::c_any_of(names, [&](absl::string_view name) {
-           const auto found = functions_.find(node.graph().model().FindFunction(name));
-           return found == functions_.end() || found->second.*property;
+           const Graph* callee = node.graph().model().FindFunction(name);
+           if (callee == nullptr || callee->id() >= functions_.size()) return true;
+           const std::optional<Function>& function = functions_[callee->id()];
+           return !function || (*function).*property;
          });
 }
 
 void CallGraph::Summarize(const Graph& graph) {
-  Function& function = functions_[&graph];
+  Function& function = *functions_[graph.id()];
   // What is swapped in at run time may do otherwise.
   if (graph.is_opaque() || IsSwappable(graph.header().attrs)) {
     function.has_effects = function.uses_state = true;
@@ -129,7 +133,7 @@ void CallGraph::FindCarriers(const Graph& graph) {
     const std::optional<Call> call = CallOf(node);
     if (!call) continue;
     const Graph& last = *call->functions.back();
-    const bool iterates = call->kind == Call::Kind::kLoop && functions_.at(&last).has_effects;
+    const bool iterates = call->kind == Call::Kind::kLoop && (*this)[last].has_effects;
     const NodeSet in_body = iterates ? AfterUnsureEffects(last, *this) : NodeSet();
     for (int i = 0; i < last.header().args.size(); ++i) {
       if (!after_effect.contains(node.input(call->first_input + i).node) &&

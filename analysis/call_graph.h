@@ -1,8 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 #include <absl/types/span.h>
 
@@ -30,7 +30,7 @@ class CallGraph {
 
   // The main graph and all functions, each before those that it uses unless both are recursive.
   absl::Span<Graph* const> callers_first() const { return order_; }
-  const Function& operator[](const Graph& graph) const { return functions_.at(&graph); }
+  const Function& operator[](const Graph& graph) const { return functions_.at(graph.id()).value(); }
 
   // As ops/ answers for other nodes, and from the functions' bodies for a call, an If or a While.
   bool HasEffects(Node node) const;
@@ -46,7 +46,7 @@ class CallGraph {
   void Summarize(const Graph& graph);
   void FindCarriers(const Graph& graph);
 
-  absl::flat_hash_map<const Graph*, Function> functions_;
+  std::vector<std::optional<Function>> functions_;  // By id, for the graphs in `order_`.
   std::vector<Graph*> order_;
   absl::flat_hash_set<Node> carriers_;
 };

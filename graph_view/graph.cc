@@ -14,6 +14,9 @@ namespace {
 
 using Kind = Edit::Kind;
 
+// Up to this many, searching a node's controls is quicker than a miss in a large hash table.
+constexpr size_t kFewControls = 32;
+
 bool HasOwnName(Node node) {
   return node.role() != Role::kResult && node.role() != Role::kControlResult &&
          node.role() != Role::kMissing;
@@ -33,8 +36,8 @@ NodeSpec NodeSpec::Const(Tensor value, std::vector<Node> controls, absl::string_
   return {"Const", {}, {{"dtype", type}, {"value", std::move(value)}}, std::move(controls), device};
 }
 
-Graph::Graph(Model& model, std::string function_name, bool is_function)
-    : model_(&model), name_(std::move(function_name)), is_function_(is_function) {}
+Graph::Graph(Model& model, int id, std::string function_name, bool is_function)
+    : model_(&model), id_(id), is_function_(is_function), name_(std::move(function_name)) {}
 
 std::vector<Node> Graph::nodes() const {
   std::vector<Node> nodes;
@@ -60,9 +63,7 @@ std::string Graph::UniqueName(absl::string_view base) {
   return name;
 }
 
-bool Graph::HasControl(Node from, Node to) const {
-  return !to.controls().empty() && control_slots_.contains({from.id(), to.id()});
-}
+bool Graph::HasControl(Node from, Node to) const { return PlaceOfControl(from, to) >= 0; }
 
 absl::string_view Graph::SpelledPort(int port) const {
   return spelled_ports_[port - kFirstSpelledPort];
@@ -71,7 +72,7 @@ absl::string_view Graph::SpelledPort(int port) const {
 // Indexes.
 
 NodeData& Graph::NewNode(absl::string_view name, NodeFields fields) {
-  NodeData& data = storage_.emplace_back();
+  NodeData& data = model_->NewNodeData();
   data.graph = this;
   data.id = id_limit();
   data.name = name;
@@ -85,6 +86,7 @@ void Graph::SetAlive(Node node, bool alive) {
   is_alive_[node.id()] = node.data_->alive = alive;
   role_counts_[static_cast<int>(node.role())] += alive ? 1 : -1;
   if (!HasOwnName(node)) return;
+  num_named_ += alive ? 1 : -1;
   if (node.role() != Role::kArgument) num_nodes_ += alive ? 1 : -1;
   if (alive) {
     by_name_.emplace(node.name(), node);
@@ -138,24 +140,50 @@ void Graph::PopInput(Node node) {
   node.data_->input_slots.pop_back();
 }
 
+int Graph::PlaceOfControl(Node from, Node to) const {
+  const absl::Span<const Node> controls = to.controls();
+  if (controls.size() > kFewControls) {
+    const auto found = control_places_.find({from.id(), to.id()});
+    return found != control_places_.end() ? found->second : -1;
+  }
+  const auto* found = absl::c_find(controls, from);
+  return found != controls.end() ? static_cast<int>(found - controls.begin()) : -1;
+}
+
 void Graph::LinkControl(Node from, Node to) {
-  control_slots_[{from.id(), to.id()}] = {static_cast<int>(to.controls().size()),
-                                          static_cast<int>(from.control_readers().size())};
-  to.data_->controls.push_back(from);
+  std::vector<Node>& controls = to.data_->controls;
+  controls.push_back(from);
+  to.data_->control_slots.push_back(static_cast<int>(from.control_readers().size()));
   from.data_->control_readers.push_back(to);
+  ++num_controls_;
+  if (controls.size() <= kFewControls) return;
+  const size_t first_new = controls.size() == kFewControls + 1 ? 0 : controls.size() - 1;
+  for (size_t i = first_new; i < controls.size(); ++i) {
+    control_places_[{controls[i].id(), to.id()}] = static_cast<int>(i);
+  }
 }
 
 void Graph::UnlinkControl(Node from, Node to) {
-  const ControlSlots slots = control_slots_.at({from.id(), to.id()});
   std::vector<Node>& controls = to.data_->controls;
-  controls[slots.in_reader] = controls.back();
-  control_slots_.at({controls.back().id(), to.id()}).in_reader = slots.in_reader;
-  controls.pop_back();
+  auto& slots = to.data_->control_slots;
+  const int place = PlaceOfControl(from, to);
+
   std::vector<Node>& readers = from.data_->control_readers;
-  readers[slots.in_source] = readers.back();
-  control_slots_.at({from.id(), readers.back().id()}).in_source = slots.in_source;
+  const Node moved = readers[slots[place]] = readers.back();
+  moved.data_->control_slots[PlaceOfControl(from, moved)] = slots[place];
   readers.pop_back();
-  control_slots_.erase({from.id(), to.id()});
+
+  if (controls.size() > kFewControls + 1) {
+    control_places_[{controls.back().id(), to.id()}] = place;
+    control_places_.erase({from.id(), to.id()});
+  } else if (controls.size() > kFewControls) {
+    for (const Node control : controls) control_places_.erase({control.id(), to.id()});
+  }
+  controls[place] = controls.back();
+  controls.pop_back();
+  slots[place] = slots.back();
+  slots.pop_back();
+  --num_controls_;
 }
 
 // The journal.

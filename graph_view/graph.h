@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <deque>
 #include <string>
 #include <utility>
 #include <vector>
@@ -52,11 +51,14 @@ struct FunctionHeader {
 // else. Passes edit through the Rewriter, which knows what makes an edit safe.
 class Graph {
  public:
-  Graph(Model& model, std::string function_name, bool is_function);
+  Graph(Model& model, int id, std::string function_name, bool is_function);
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
   Model& model() const { return *model_; }
+  // Dense within the model, below Model::graph_id_limit(), and never used again. It follows the
+  // order of the file, so no result may depend on it.
+  int id() const { return id_; }
   bool is_function() const { return is_function_; }
   const std::string& name() const { return name_; }  // The function's.
   const FunctionHeader& header() const { return header_; }
@@ -72,9 +74,10 @@ class Graph {
   int num_nodes() const { return num_nodes_; }  // As many as the file would hold.
   bool Has(Role role) const { return role_counts_[static_cast<int>(role)] > 0; }
   bool has_switches() const { return Has(Role::kSwitch) || Has(Role::kSwitchN); }
-  bool has_controls() const { return !control_slots_.empty(); }
+  bool has_controls() const { return num_controls_ > 0; }
   // Null if there is none. A function's results have names of their own, and are not found.
   Node Find(absl::string_view name) const;
+  bool has_duplicate_names() const { return by_name_.size() < num_named_; }
   // `base`, or `base_1` and so on if it is taken.
   std::string UniqueName(absl::string_view base);
   bool HasControl(Node from, Node to) const;
@@ -128,11 +131,6 @@ class Graph {
   friend class Model;
   friend class TopologicalSorter;
 
-  struct ControlSlots {
-    int in_reader;
-    int in_source;
-  };
-
   NodeData& NewNode(absl::string_view name, NodeFields fields);
   Node AddNamedNode(absl::string_view name, NodeFields fields);
   Node AddEnd(Role role, absl::string_view name, AttrMap attrs);
@@ -150,28 +148,32 @@ class Graph {
   static void Unlink(Input input);
   static void PushInput(Node node, Output source);
   static void PopInput(Node node);
+  int PlaceOfControl(Node from, Node to) const;  // -1 if there is no such edge.
   void LinkControl(Node from, Node to);
   void UnlinkControl(Node from, Node to);
 
   Model* model_;
-  std::string name_;
+  int id_;
   bool is_function_;
-  FunctionHeader header_;
   uint64_t version_ = 1;
-
-  std::deque<NodeData> storage_;
   std::vector<Node> by_id_;
   std::vector<bool> is_alive_;  // By id, so that listing the nodes need not visit them.
   int num_nodes_ = 0;
+  int num_named_ = 0;
+  int num_controls_ = 0;
   std::array<int, static_cast<int>(Role::kMissing) + 1> role_counts_{};
-  absl::flat_hash_map<absl::string_view, Node> by_name_;
-  absl::flat_hash_map<std::string, int> last_suffix_;
-  absl::flat_hash_map<std::pair<int, int>, ControlSlots> control_slots_;
-  std::vector<std::string> spelled_ports_;
 
   mutable std::vector<Node> sorted_;
   mutable bool sorted_is_acyclic_ = true;
   mutable uint64_t sorted_version_ = 0;
+
+  FunctionHeader header_;
+  std::string name_;
+  absl::flat_hash_map<absl::string_view, Node> by_name_;
+  absl::flat_hash_map<std::string, int> last_suffix_;
+  // By the ids of an edge's source and reader, where the reader has too many controls to search.
+  absl::flat_hash_map<std::pair<int, int>, int> control_places_;
+  std::vector<std::string> spelled_ports_;
 };
 
 }  // namespace grapnel

@@ -1,7 +1,6 @@
 #include "graph_view/loader.h"
 
 #include <iterator>
-#include <memory>
 #include <optional>
 #include <utility>
 
@@ -131,12 +130,33 @@ void GraphLoader::NumberCanonically() {
   std::vector<Node> missing;
   for (const auto& [name, node] : missing_) missing.push_back(node);
   absl::c_copy(SortedByName(missing), std::back_inserter(order));
-  graph_.by_id_ = std::move(order);
   for (int id = 0; id < graph_.id_limit(); ++id) {
-    graph_.by_id_[id].data_->id = id;
-    graph_.is_alive_[id] = graph_.by_id_[id].alive();
+    order[id].data_->id = id;
+    graph_.is_alive_[id] = order[id].alive();
   }
+}
 
+// Moves each node to the place of its new id, so that passes walk through memory in a straight
+// line.
+void GraphLoader::StoreInOrder() {
+  const std::vector<Node>& places = graph_.by_id_;
+  const auto follow = [&](Node& node) { node = places[node.id()]; };
+  for (const Node node : places) {
+    for (Output& input : node.data_->inputs) follow(input.node);
+    absl::c_for_each(node.data_->controls, follow);
+  }
+  for (auto& [name, node] : graph_.by_name_) follow(node);
+  for (std::vector<Node>* nodes :
+       {&graph_.sorted_, &header().args, &header().results, &header().control_results}) {
+    absl::c_for_each(*nodes, follow);
+  }
+  for (int id = 0; id < places.size(); ++id) {
+    NodeData& here = *places[id].data_;
+    while (here.id != id) std::swap(here, *places[here.id].data_);
+  }
+}
+
+void GraphLoader::IndexReaders() {
   for (const Node node : graph_.by_id_) {
     node.data_->input_slots.resize(node.num_inputs());
     for (int i = 0; i < node.num_inputs(); ++i) Graph::Link({node, i});
@@ -152,14 +172,15 @@ void GraphLoader::Finish() {
   if (!graph_.is_opaque()) ResolveInputs();
   ++graph_.version_;
   NumberCanonically();
+  StoreInOrder();
+  IndexReaders();
 }
 
 ModelLoader::ModelLoader(Model& model) : model_(model) { loaders_.emplace_back(model.main()); }
 
 GraphLoader* ModelLoader::AddFunction(absl::string_view name) {
   if (model_.FindFunction(name) != nullptr) return nullptr;
-  Graph& function =
-      *model_.graphs_.emplace_back(std::make_unique<Graph>(model_, std::string(name), true));
+  Graph& function = model_.NewGraph(std::string(name), /*is_function=*/true);
   model_.SetInLibrary(function, true);
   return &loaders_.emplace_back(function);
 }

@@ -46,6 +46,8 @@ class GraphLoader {
   void IndexNames();
   void ResolveInputs();
   void NumberCanonically();
+  void StoreInOrder();
+  void IndexReaders();
   Node Resolve(absl::string_view name);
   Output ResolveTensor(absl::string_view spelling);
   Output ResolveTensorInFunction(absl::string_view spelling);

@@ -13,6 +13,7 @@ namespace grapnel {
 namespace {
 
 constexpr size_t kTextBlockBytes = 64 << 10;
+constexpr size_t kNodesPerBlock = 256;
 
 Role RoleOf(absl::string_view op) {
   if (op == "LoopCond") return Role::kLoopCond;
@@ -51,24 +52,34 @@ void CollectFunctions(const AttrMap& attrs, std::vector<absl::string_view>& name
 
 }  // namespace
 
-Model::Model() : journal_(std::make_unique<Journal>()) {
-  graphs_.push_back(std::make_unique<Graph>(*this, "", false));
-}
+Model::Model() : journal_(std::make_unique<Journal>()) { NewGraph("", /*is_function=*/false); }
 
 Model::~Model() = default;
 
+Graph& Model::NewGraph(std::string function_name, bool is_function) {
+  return *graphs_.emplace_back(
+      std::make_unique<Graph>(*this, graph_id_limit(), std::move(function_name), is_function));
+}
+
+// Nodes lie side by side, so that the processor fetches ahead of a pass that visits them in order.
+NodeData& Model::NewNodeData() {
+  if (node_blocks_.empty() || node_blocks_.back().size() == kNodesPerBlock) {
+    node_blocks_.emplace_back().reserve(kNodesPerBlock);
+  }
+  return node_blocks_.back().emplace_back();
+}
+
 std::vector<Graph*> Model::functions() const {
-  std::vector<Graph*> functions;
-  functions.reserve(library_.size());
-  for (const auto& [name, function] : library_) functions.push_back(function);
-  return functions;
+  if (listed_library_.empty()) {
+    for (const auto& [name, function] : library_) listed_library_.push_back(function);
+  }
+  return listed_library_;
 }
 
 std::vector<Graph*> Model::graphs() const {
-  std::vector<Graph*> graphs = {&main()};
-  for (const auto& [name, function] : library_) {
-    if (!function->is_opaque()) graphs.push_back(function);
-  }
+  std::vector<Graph*> graphs = functions();
+  std::erase_if(graphs, [](const Graph* function) { return function->is_opaque(); });
+  graphs.insert(graphs.begin(), &main());
   return graphs;
 }
 
@@ -82,7 +93,7 @@ Graph& Model::AddFunction(absl::string_view name) {
   while (ops_by_name_.contains(unique) || FindRegisteredOp(unique) >= 0) {
     unique = absl::StrCat(name, "_", ++last_suffix_[name]);
   }
-  Graph& function = *graphs_.emplace_back(std::make_unique<Graph>(*this, unique, true));
+  Graph& function = NewGraph(unique, /*is_function=*/true);
   SetInLibrary(function, true);
   function.Record({Edit::Kind::kAddFunction});
   return function;
@@ -96,6 +107,7 @@ void Model::RemoveFunction(Graph& function) {
 
 void Model::SetInLibrary(Graph& function, bool present) {
   OpType& op = MutableOp(function.name());
+  listed_library_.clear();
   op.function = present ? &function : nullptr;
   if (present) {
     library_[function.name()] = &function;

@@ -44,6 +44,7 @@ class Model {
   std::vector<Graph*> functions() const;
   // The main graph, then the functions that are not opaque.
   std::vector<Graph*> graphs() const;
+  int graph_id_limit() const { return static_cast<int>(graphs_.size()); }
   Graph* FindFunction(absl::string_view name) const;
   // An empty function. The name is made unique.
   Graph& AddFunction(absl::string_view name);
@@ -72,6 +73,8 @@ class Model {
   friend class Graph;
   friend class ModelLoader;
 
+  Graph& NewGraph(std::string function_name, bool is_function);
+  NodeData& NewNodeData();
   OpType& MutableOp(absl::string_view name);
   void SetInLibrary(Graph& function, bool present);
   // Brings the op that has the function's name in line with its header.
@@ -80,7 +83,9 @@ class Model {
 
   ModelHeader header_;
   std::vector<std::unique_ptr<Graph>> graphs_;
+  std::vector<std::vector<NodeData>> node_blocks_;
   std::map<std::string, Graph*> library_;
+  mutable std::vector<Graph*> listed_library_;  // Its values, or empty if it has changed since.
   absl::flat_hash_map<std::string, int> last_suffix_;
 
   std::deque<OpType> ops_;

@@ -143,12 +143,16 @@ struct NodeFields {
   absl::string_view full_type;
 };
 
-struct NodeData {
+// A large graph does not fit the processor's cache, so a pass costs about the lines that it loads.
+// What every pass reads comes first, up to the attributes in `fields`, and fills two of them.
+struct alignas(64) NodeData {
   struct Port {
     int port;
     absl::InlinedVector<Input, 2> readers;
   };
 
+  absl::InlinedVector<Output, 2> inputs;
+  std::vector<Node> controls;
   Graph* graph = nullptr;
   int id = 0;
   int num_readers = 0;
@@ -161,12 +165,13 @@ struct NodeData {
   bool alive = false;
   bool misplaced_control = false;
   NodeFields fields;
-  absl::InlinedVector<Output, 2> inputs;
-  std::vector<Node> controls;
+
   absl::string_view name;
-  absl::InlinedVector<int, 4> input_slots;  // Where each input stands among its source's readers.
-  absl::InlinedVector<Port, 1> ports;       // Sorted.
+  absl::InlinedVector<Port, 1> ports;  // Sorted.
   std::vector<Node> control_readers;
+  // Where each input stands among its source's readers, and each control among its control readers.
+  absl::InlinedVector<int, 4> input_slots;
+  absl::InlinedVector<int, 4> control_slots;
 
   void SetFields(NodeFields new_fields);
 };

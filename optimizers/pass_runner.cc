@@ -5,7 +5,6 @@
 #include <vector>
 
 #include <absl/algorithm/container.h>
-#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
 
 #include "analysis/roots.h"
@@ -97,6 +96,7 @@ class PassRunner {
     if (NamedNodes(model_.main(), context_.interface()).size() != named_nodes_) {
       return absl::InternalError("it removed a node that is fed or fetched");
     }
+    verified_at_.resize(model_.graph_id_limit());
     for (Graph* graph : model_.graphs()) {
       if (!NeedsCheck(*graph)) continue;
       DropDanglingColocation(*graph);
@@ -106,14 +106,11 @@ class PassRunner {
             absl::StrCat("error[", errors[0].code, "]: ", errors[0].message));
       }
     }
-    for (const Graph* graph : model_.graphs()) verified_at_[graph] = graph->version();
+    for (const Graph* graph : model_.graphs()) verified_at_[graph->id()] = graph->version();
     return absl::OkStatus();
   }
 
-  bool HasChanged(const Graph& graph) const {
-    const auto found = verified_at_.find(&graph);
-    return found == verified_at_.end() || found->second != graph.version();
-  }
+  bool HasChanged(const Graph& graph) const { return verified_at_[graph.id()] != graph.version(); }
 
   // A function's callers are checked against it, so a change to it concerns them too.
   bool NeedsCheck(const Graph& graph) const {
@@ -133,7 +130,7 @@ class PassRunner {
   // A pass that found nothing to do need not run again until another has changed something.
   int64_t changes_ = 0;
   std::vector<int64_t> settled_at_;
-  absl::flat_hash_map<const Graph*, uint64_t> verified_at_;
+  std::vector<uint64_t> verified_at_;  // By a graph's id: its version then, or 0.
 };
 
 }  // namespace

@@ -97,7 +97,8 @@ class NodeChecker {
   void CheckName(Node node) {
     if (node.role() == Role::kResult || node.role() == Role::kControlResult) return;
     const absl::string_view name = node.name();
-    if (const Node owner = graph_.Find(name); owner && owner != node) {
+    const Node owner = graph_.has_duplicate_names() ? graph_.Find(name) : node;
+    if (owner && owner != node) {
       if (!survey_.is_ambiguous[owner.id()]) {
         findings_.Error("duplicate-name", {node},
                         absl::StrCat("more than one node is named ", Quoted(name),

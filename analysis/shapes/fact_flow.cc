@@ -20,7 +20,7 @@ constexpr int kMaxRuns = 200;
 
 }  // namespace
 
-FactFlow::FactFlow(const Model& model) {
+FactFlow::FactFlow(const Model& model) : task_by_id_(model.graph_id_limit()) {
   // With the functions first, a callee settles before its caller goes on.
   std::vector<Graph*> graphs = model.graphs();
   std::rotate(graphs.begin(), graphs.begin() + 1, graphs.end());
@@ -28,9 +28,8 @@ FactFlow::FactFlow(const Model& model) {
   int num_slots = kNoSlot + 1;
   int64_t spare = kSpareSlots;
   for (const Graph* graph : graphs) {
-    const int index = static_cast<int>(task_by_id_.size());
-    graph_index_[graph] = index;
-    std::vector<int>& by_id = task_by_id_.emplace_back(graph->id_limit(), -1);
+    std::vector<int>& by_id = task_by_id_[graph->id()];
+    by_id.resize(graph->id_limit(), -1);
     for (const Node node : TopologicalOrder(*graph)) {
       int count = std::max(node.num_outputs(), 0);
       const int excess = std::max(count - kFreeSlotsPerNode - node.num_readers(), 0);
@@ -41,7 +40,7 @@ FactFlow::FactFlow(const Model& model) {
       }
       by_id[node.id()] = static_cast<int>(tasks_.size());
       nodes_.push_back(node);
-      tasks_.push_back({.graph = index, .first_slot = num_slots, .num_slots = count});
+      tasks_.push_back({.graph = graph->id(), .first_slot = num_slots, .num_slots = count});
       num_slots += count;
     }
   }
@@ -62,8 +61,8 @@ int FactFlow::TaskOf(int graph, Node node) const {
 }
 
 int FactFlow::TaskOf(Node node) const {
-  const auto graph = graph_index_.find(&node.graph());
-  return graph == graph_index_.end() ? -1 : TaskOf(graph->second, node);
+  const int graph = node.graph().id();
+  return graph < task_by_id_.size() ? TaskOf(graph, node) : -1;
 }
 
 int FactFlow::SlotOf(int task, int port) const {

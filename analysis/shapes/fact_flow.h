@@ -102,9 +102,8 @@ class FactFlow {
   void Drain(Transfer transfer);
 
   std::vector<Node> nodes_;
-  std::vector<Task> tasks_;  // In the order of `nodes_`.
-  absl::flat_hash_map<const Graph*, int> graph_index_;
-  std::vector<std::vector<int>> task_by_id_;  // By graph.
+  std::vector<Task> tasks_;                   // In the order of `nodes_`.
+  std::vector<std::vector<int>> task_by_id_;  // By the graph's id.
   std::vector<Slot> slots_;
   std::vector<Link> links_;
   absl::flat_hash_map<int, std::vector<int>> watchers_;

@@ -152,6 +152,55 @@ TEST(Edit, RandomEditsAndUndosKeepTheIndexesTrue) {
   }
 }
 
+// The view finds a node's controls in one way while they are few, and in another when they are
+// many.
+TEST(Edit, ControlsStayIndexedAsTheirNumberRisesAndFalls) {
+  Model model;
+  Graph& graph = model.main();
+  std::vector<Node> nodes;
+  for (int i = 0; i < 66; ++i) nodes.push_back(graph.AddNode("n", {"NoOp"}));
+  const size_t without_edges = model.journal_size();
+  std::mt19937 random(0);
+  std::set<std::pair<Node, Node>> edges;
+  for (const int percent_added : {50, 95, 50, 5, 50}) {
+    for (int step = 0; step < 1000; ++step) {
+      const Node from = nodes[random() % nodes.size()];
+      const Node to = nodes[random() % 3];
+      if (random() % 100 < percent_added) {
+        graph.AddControl(from, to);
+        edges.emplace(from, to);
+      } else {
+        graph.RemoveControl(from, to);
+        edges.erase({from, to});
+      }
+      for (const Node source : nodes) {
+        ASSERT_EQ(graph.HasControl(source, to), edges.contains({source, to}));
+      }
+    }
+    ExpectIndexesMatchARebuild(graph);
+  }
+  EXPECT_TRUE(graph.has_controls());
+  model.UndoTo(without_edges);
+  EXPECT_FALSE(graph.has_controls());
+  ExpectIndexesMatchARebuild(graph);
+}
+
+TEST(Edit, ALoadOutOfOrderKeepsEachNodeWithItsEdges) {
+  const auto model = ParseGraph(R"(
+    z = Neg(y, ^x) {T: float}
+    y = AddV2(x, w) {T: float}
+    w = Placeholder() {dtype: float}
+    x = Placeholder() {dtype: float})");
+  const Graph& graph = model->main();
+  ExpectIndexesMatchARebuild(graph);
+  const std::vector<Node> nodes = {graph.Find("x"), graph.Find("w"), graph.Find("y"),
+                                   graph.Find("z")};
+  EXPECT_EQ(graph.nodes(), nodes);
+  EXPECT_EQ(TopologicalOrder(graph), nodes);
+  EXPECT_EQ(nodes[2].input(1).node, nodes[1]);
+  EXPECT_TRUE(graph.HasControl(nodes[0], nodes[3]));
+}
+
 TEST(Edit, OneThatChangesNothingLeavesNoTrace) {
   const auto model = ParseGraph(kGraph);
   Graph& graph = model->main();
