@@ -1,6 +1,8 @@
 """The time and the memory that a conversion to NCHW takes, up to a million nodes."""
 
+from growth import measure_growth
 from models import CHAINS
+from process import optimize_command
 from tables import Verdict, header, row
 from workspace import Workspace
 
@@ -21,13 +23,15 @@ def report(names: list[str], space: Workspace) -> list[Verdict]:
     pair = ("unrolled_100k", "unrolled_1m")
     if not set(pair) <= set(names):
         return []
-    small, large = (space.grapnel(name, CONVERT).cost for name in pair)
-    growth = large.seconds / small.seconds
+    output = space.scratch / "converted.pb"
+    small, large = (optimize_command(space.case(name), output, CONVERT) for name in pair)
+    growth = measure_growth(small, large, space.repeats, lambda cost: cost.seconds).ratio
+    peak = space.grapnel(pair[1], CONVERT).cost.peak_bytes
     return [
         Verdict(
             f"1M nodes against 100k, with `{CONVERT}`",
             f"at most {MOST_GROWTH} times the time, and under {MOST_BYTES / 1e9} GB",
-            f"{growth:.1f} times, {large.peak_bytes / 1e9:.2f} GB",
-            growth <= MOST_GROWTH and large.peak_bytes < MOST_BYTES,
+            f"{growth:.1f} times, {peak / 1e9:.2f} GB",
+            growth <= MOST_GROWTH and peak < MOST_BYTES,
         )
     ]

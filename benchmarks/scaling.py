@@ -1,28 +1,19 @@
 """How much longer each command takes on a graph of the same shape and ten times the size."""
 
 import math
-import statistics
-from dataclasses import dataclass
 from pathlib import Path
 
+from growth import Growth, measure_growth
 from harness import Case
 from models import SIZES
-from process import Arguments, OutOfTime, measure, optimize_command, run_once
+from process import Arguments, optimize_command
 from scalable import SHAPES
 from tables import Verdict, header, marked, row
 from workspace import Workspace
 
 GRAPHS = tuple(SHAPES)
 MOST_GROWTH = 15
-GIVE_UP_GROWTH = 40  # So that a quadratic job does not hold up the rest.
-SMALL_CPU_LIMIT = 2
 JOBS = ("`optimize`", "`--layout nchw`", "`verify`", "`diff`")
-
-
-@dataclass
-class Growth:
-    ratio: float  # Infinite if a command was stopped.
-    text: str
 
 
 def _commands(case: Case, scratch: Path) -> list[Arguments]:
@@ -39,21 +30,7 @@ def _growth(small: Arguments, large: Arguments, repeats: int) -> Growth | None:
     """None for the diff of an output that was never written."""
     if large[0] == "diff" and not Path(large[2]).exists():
         return None
-    times, ratios = [], []
-    # The sizes take turns, so that a drift in the machine's speed cancels.
-    for _ in range(repeats):
-        try:
-            before = measure(small, 3, math.inf, SMALL_CPU_LIMIT).cpu_seconds
-        except OutOfTime:
-            return Growth(math.inf, f"over {SMALL_CPU_LIMIT} s when small")
-        limit = math.ceil(GIVE_UP_GROWTH * before) + 1
-        try:
-            times.append(run_once(large, limit).cpu_seconds)
-        except OutOfTime:
-            return Growth(math.inf, f"over {limit} s, {limit / before:.0f}x")
-        ratios.append(times[-1] / before)
-    ratio = statistics.median(ratios)
-    return Growth(ratio, f"{statistics.median(times):.2f} s, {ratio:.1f}x")
+    return measure_growth(small, large, repeats, lambda cost: cost.cpu_seconds)
 
 
 def report(names: list[str], space: Workspace) -> list[Verdict]:

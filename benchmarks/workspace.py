@@ -8,7 +8,7 @@ import process
 from harness import Case
 from models import model_case
 
-SECONDS_PER_JOB = 4  # A slow job is not repeated past this.
+SECONDS_PER_JOB = 30  # A slow job is not repeated past this.
 
 
 @dataclass
