@@ -22,9 +22,17 @@ bool MayChange(const Rewriter& rewriter, Output tensor) {
          !rewriter.IsPinned(tensor.node);
 }
 
+// A shift that wipes out half of a fraction's digits may be meant to round, as in `x + c - c`.
+bool MayRound(const ChannelAffine& step, DataType type) {
+  return !step.scales() && absl::c_all_of(step.shift, [&](double shift) {
+    return shift != 0 && RoundTo(type, shift + 1 / shift) == RoundTo(type, shift);
+  });
+}
+
 // Whether `step` can join the steps before it. A guard such as `+ 1e-10` must not vanish in a bias.
 bool CanJoin(const ChannelAffine& before, const ChannelAffine& step, const ChannelAffine& both,
              DataType type) {
+  if (MayRound(step, type)) return false;
   const bool is_guard = !step.scales() && step.shifts() &&
                         absl::c_count(step.shift, step.shift[0]) == step.shift.size();
   for (size_t i = 0; i < both.shift.size(); ++i) {

@@ -161,6 +161,17 @@ def test_a_guard_term_is_not_absorbed():
     assert check(y, feeds={x: [[1]]}).ops["AddV2"] == 1
 
 
+@pytest.mark.parametrize(
+    ("dtype", "magic"),
+    [(tf.float32, 1.5 * 2**23), (tf.float32, [1.5 * 2**23, -1.5 * 2**20]), (tf.float16, 1536.0)],
+)
+def test_a_shift_that_rounds_is_not_absorbed(dtype, magic):
+    x = placeholder(1, 2, dtype=dtype)
+    scaled = (tf.matmul(x, tf.constant(np.eye(2), dtype)) + 0.03125) * 8
+    result = check(scaled + magic - magic, feeds={x: [[0.171875, 0.3046875]]})
+    assert (result.ops["Mul"], result.ops["AddV2"], result.ops["Sub"]) == (0, 1, 1)
+
+
 def test_shared_weights():
     small, large, twins = weights(3, 4), weights(200, 200), weights(200, 200)
     gain = weights(200)
