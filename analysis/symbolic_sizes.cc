@@ -34,6 +34,17 @@ bool ComputesWithElements(Node node) {
   return (Is(node, Trait::kElementwise) && node.op() != "Cast") || Is(node, Trait::kReduction);
 }
 
+// Whether a Reshape finds the axis by dividing by sizes that may be zero. TensorFlow reshapes
+// [0, 0] to [0, -1] as [0, 1], though any other [n, m] stays as it is.
+bool MayDivideByZero(const SymbolicTensor& target, int axis) {
+  const std::vector<std::optional<Size>>& sizes = target.elements;
+  if (axis < sizes.size() && sizes[axis] && sizes[axis]->symbol != 0) return false;
+  for (int other = 0; other < sizes.size(); ++other) {
+    if (other != axis && (!sizes[other] || sizes[other]->number <= 0)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 // One run of a node's shape function, with a large number in place of each symbol. An output size
@@ -167,7 +178,10 @@ void SymbolicSizes::Describe(Output tensor, const std::vector<Probe>& probes) {
     }
     const int symbol =
         agreed([&](const Probe& each) { return each.Dim(tensor.port, axis, facts.shape.rank()); });
-    result.dims->push_back({0, symbol != 0 ? symbol : ++symbols_});
+    const bool is_known =
+        symbol != 0 && (tensor.node.op() != "Reshape" ||
+                        !MayDivideByZero(tensors_.at(tensor.node.input(1)), axis));
+    result.dims->push_back({0, is_known ? symbol : ++symbols_});
   }
 
   const bool holds_sizes = tensor.type() == DataType::kInt32 || tensor.type() == DataType::kInt64;

@@ -94,6 +94,15 @@ def test_a_reshape_to_its_own_unknown_shape_goes():
     assert check(y, FOLD).ops == {"Placeholder": 1, "Softmax": 1, "Tanh": 1}
 
 
+@pytest.mark.parametrize("rank", [2, 3])
+def test_a_reshape_that_may_divide_by_an_empty_axis_stays(rank):
+    x = placeholder(*[None] * rank)
+    sizes = tf.unstack(tf.shape(x))
+    fetches = [tf.tanh(tf.reshape(x, target)) for target in (sizes, [*sizes[:-1], -1])]
+    feeds = [{x: random_array([size] * rank)} for size in (0, 2)]
+    assert check(fetches, FOLD, feeds=feeds).ops["Reshape"] == 1
+
+
 def test_sizes_that_are_only_mostly_equal_stay_apart():
     x, other = placeholder(None, None), placeholder(None, None)
     rows, columns = tf.unstack(tf.shape(x))
