@@ -1,6 +1,7 @@
 #include "analysis/verifier.h"
 
 #include <optional>
+#include <string>
 #include <utility>
 
 #include <absl/algorithm/container.h>
@@ -16,21 +17,42 @@ namespace {
 
 bool IsError(const Diagnostic& diagnostic) { return diagnostic.severity == Severity::kError; }
 
-void CheckStructure(const Graph& graph, Findings& findings) {
-  const NodeSurvey survey = CheckNodes(graph, graph.nodes(), findings);
+NodeSurvey CheckStructure(const Graph& graph, Findings& findings) {
+  NodeSurvey survey = CheckNodes(graph, graph.nodes(), findings);
   CheckCycles(graph, survey, findings);
   // After a fault in the frames, the loops are not the ones that the author meant.
-  if (survey.has_loop_ops && CheckFrames(graph, survey, findings) && findings.wants_warnings() &&
-      !HasIllegalCycle(graph)) {
+  if (survey.has_loop_ops && CheckFrames(graph, TopologicalOrder(graph), survey, findings) &&
+      findings.wants_warnings() && !HasIllegalCycle(graph)) {
     CheckLoopsAreRegular(graph, findings);
   }
+  return survey;
 }
 
-// The nodes with one of these errors, and all that come after them.
-NodeSet FindBroken(const Graph& graph, absl::Span<const Diagnostic> diagnostics) {
+// Checks the structure. Returns the nodes with an error, and all that come after them. A fault that
+// pruning would cure hides nothing in the part that stays.
+NodeSet FindBroken(const Graph& graph, const Interface& interface, Findings& findings) {
+  const size_t earlier = findings.so_far().size();
+  const NodeSurvey survey = CheckStructure(graph, findings);
+  const auto found = [&] { return findings.so_far().subspan(earlier); };
+  if (absl::c_none_of(found(), IsError)) return {};
+
+  std::optional<NeededPart> needed;
+  if (!graph.is_function()) needed.emplace(graph.model(), interface);
+  const auto is_unneeded = [&](Node node) { return needed && node && !needed->contains(node); };
+  if (needed && survey.has_loop_ops && absl::c_none_of(found(), [&](const Diagnostic& each) {
+        return IsError(each) && needed->Holds(each);
+      })) {
+    std::vector<Node> order = TopologicalOrder(graph);
+    std::erase_if(order, is_unneeded);
+    CheckFrames(graph, std::move(order), survey, findings);
+  }
+
   NodeSet at_fault;
-  for (const Diagnostic& diagnostic : diagnostics) {
-    const Node node = IsError(diagnostic) ? graph.Find(diagnostic.nodes.front()) : Node();
+  for (const Diagnostic& error : found()) {
+    if (!IsError(error)) continue;
+    const auto unneeded = absl::c_find_if(
+        error.nodes, [&](const std::string& name) { return is_unneeded(graph.Find(name)); });
+    const Node node = graph.Find(unneeded != error.nodes.end() ? *unneeded : error.nodes.front());
     if (node) at_fault.insert(node);
   }
   return Downstream(graph, [&](Node node) { return at_fault.contains(node); });
@@ -43,9 +65,7 @@ Findings CheckModel(const Model& model, const Interface& interface) {
     return inferred ? *inferred : inferred.emplace(model, interface);
   };
   for (const Graph* graph : model.graphs()) {
-    const size_t earlier = findings.so_far().size();
-    CheckStructure(*graph, findings);
-    const NodeSet broken = FindBroken(*graph, findings.so_far().subspan(earlier));
+    const NodeSet broken = FindBroken(*graph, interface, findings);
     std::vector<Node> sound = graph->nodes();
     std::erase_if(sound, [&](Node node) { return broken.contains(node); });
     CheckFetches(*graph, interface, broken, findings);

@@ -25,8 +25,10 @@ struct NodeSurvey {
 // Names, attributes, inputs, ports and types. `nodes` are those of `graph`.
 NodeSurvey CheckNodes(const Graph& graph, absl::Span<const Node> nodes, Findings& findings);
 void CheckCycles(const Graph& graph, const NodeSurvey& survey, Findings& findings);
-// Returns whether every node is in one sure frame.
-bool CheckFrames(const Graph& graph, const NodeSurvey& survey, Findings& findings);
+// Returns whether every node is in one sure frame. `order` is topological, and has all that its
+// nodes need.
+bool CheckFrames(const Graph& graph, std::vector<Node> order, const NodeSurvey& survey,
+                 Findings& findings);
 // Warns of v1 loops that only TensorFlow's runtime accepts.
 void CheckLoopsAreRegular(const Graph& graph, Findings& findings);
 

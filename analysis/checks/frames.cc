@@ -9,7 +9,6 @@
 
 #include "analysis/checks/checks.h"
 #include "analysis/wording.h"
-#include "graph_view/sort.h"
 #include "ops/summary.h"
 
 namespace grapnel {
@@ -23,10 +22,11 @@ constexpr int kUnsure = -1;
 // so an Enter from the wrong frame is one fault and does not make a second loop.
 class FrameChecker {
  public:
-  FrameChecker(const Graph& graph, const NodeSurvey& survey, Findings& findings)
+  FrameChecker(const Graph& graph, std::vector<Node> order, const NodeSurvey& survey,
+               Findings& findings)
       : survey_(survey),
         findings_(findings),
-        order_(TopologicalOrder(graph)),
+        order_(std::move(order)),
         frame_of_(graph.id_limit(), kUnsure) {}
 
   bool Run() {
@@ -261,8 +261,9 @@ class FrameChecker {
 
 }  // namespace
 
-bool CheckFrames(const Graph& graph, const NodeSurvey& survey, Findings& findings) {
-  return FrameChecker(graph, survey, findings).Run();
+bool CheckFrames(const Graph& graph, std::vector<Node> order, const NodeSurvey& survey,
+                 Findings& findings) {
+  return FrameChecker(graph, std::move(order), survey, findings).Run();
 }
 
 }  // namespace grapnel

@@ -150,21 +150,40 @@ TEST(AuditTest, WarnsOfNanInWeights) {
   EXPECT_THAT(found[0].message, HasSubstr("'weights' (Const) has NaN in 999999999999 of"));
 }
 
+std::vector<std::string> AuditErrors(const Model& model, const char* fetch) {
+  std::vector<std::string> codes;
+  for (const Diagnostic& found : Audit(model, InterfaceOf({fetch}))) {
+    if (found.severity == Severity::kError) codes.push_back(found.code);
+  }
+  return codes;
+}
+
 TEST(AuditTest, AFaultThatOnlyARunMeetsIsAWarningWhereNoFetchNeedsIt) {
   const std::unique_ptr<Model> model = ParseGraph(R"(
     x = Placeholder() {dtype: float}
     stray = Exit(x)
     mistyped = Neg(x) {T: int32}
   )");
-  const auto errors = [&](const char* fetch) {
-    std::vector<std::string> codes;
-    for (const Diagnostic& found : Audit(*model, InterfaceOf({fetch}))) {
-      if (found.severity == Severity::kError) codes.push_back(found.code);
-    }
-    return codes;
-  };
-  EXPECT_THAT(errors("x"), ElementsAre("type-mismatch"));
-  EXPECT_THAT(errors("stray"), ElementsAre("type-mismatch", "frame-mismatch"));
+  EXPECT_THAT(AuditErrors(*model, "x"), ElementsAre("type-mismatch"));
+  EXPECT_THAT(AuditErrors(*model, "stray"), ElementsAre("type-mismatch", "frame-mismatch"));
+}
+
+TEST(AuditTest, AFaultThatNoFetchNeedsHidesNoneThatAFetchNeeds) {
+  // Each LoopCond is reported against `a`, which comes first.
+  const std::unique_ptr<Model> model = ParseGraph(R"(
+    p = Placeholder() {dtype: bool}
+    enter = Enter(p) {frame_name: loop}
+    a = LoopCond(enter)
+    b = LoopCond(enter)
+    c = LoopCond(enter)
+    inside = LogicalNot(b)
+    one = Exit(inside)
+    both = LogicalAnd(b, c)
+    two = Exit(both)
+  )");
+  EXPECT_THAT(AuditErrors(*model, "one"), IsEmpty());
+  EXPECT_THAT(AuditErrors(*model, "inside"), ElementsAre("dead-fetch"));
+  EXPECT_THAT(AuditErrors(*model, "two"), ElementsAre("bad-loop"));
 }
 
 }  // namespace
