@@ -1,7 +1,9 @@
 #include "optimizers/pass_runner.h"
 
 #include <chrono>
+#include <iterator>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <absl/algorithm/container.h>
@@ -11,6 +13,7 @@
 #include "analysis/verifier.h"
 #include "optimizers/colocation.h"
 #include "optimizers/pass_observer.h"
+#include "optimizers/repair/repair.h"
 #include "optimizers/result.h"
 
 namespace grapnel {
@@ -27,7 +30,8 @@ class PassRunner {
         model_(context.model()),
         passes_(passes),
         observer_(observer),
-        settled_at_(passes.size(), -1) {
+        settled_at_(passes.size(), -1),
+        mended_at_(model_.journal_size() > 0 ? -1 : 0) {
     for (const Pass& pass : passes) context.result().passes.push_back({std::string(pass.name)});
     named_nodes_ = NamedNodes(model_.main(), context.interface()).size();
   }
@@ -47,9 +51,27 @@ class PassRunner {
  private:
   void Settle() {
     int round = 0;
-    while (RunStage(Pass::Stage::kRepeated) && ++round < kMaxRounds) {
+    while ((RunStage(Pass::Stage::kRepeated) || Mend()) && ++round < kMaxRounds) {
     }
     context_.result().converged &= round < kMaxRounds;
+  }
+
+  // Edits can bring a fault to light. TensorFlow checks `_output_shapes` only against what it can
+  // infer, so a false one that it let pass in the input could stop the import of the output.
+  bool Mend() {
+    if (std::exchange(mended_at_, changes_) == changes_) return false;
+    std::vector<std::string> log;
+    if (context_.options().repair) {
+      log = Repair(model_, context_.interface());
+    } else {
+      DropStaleShapes(
+          model_, [&]() -> Shapes& { return context_.shapes(); }, log);
+    }
+    if (log.empty()) return false;
+    absl::c_move(log, std::back_inserter(context_.result().repairs));
+    context_.ForgetShapes();
+    mended_at_ = ++changes_;
+    return true;
   }
 
   bool RunStage(Pass::Stage stage) {
@@ -130,6 +152,7 @@ class PassRunner {
   // A pass that found nothing to do need not run again until another has changed something.
   int64_t changes_ = 0;
   std::vector<int64_t> settled_at_;
+  int64_t mended_at_;
   std::vector<uint64_t> verified_at_;  // By a graph's id: its version then, or 0.
 };
 

@@ -1,6 +1,5 @@
 #include "analysis/annotations.h"
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,15 +13,6 @@
 
 namespace grapnel {
 namespace {
-
-void MendColocations(Graph& graph, std::vector<std::string>& log) {
-  std::vector<Node> nodes = graph.nodes();
-  std::erase_if(nodes, [](Node node) { return DanglingColocations(node).empty(); });
-  if (nodes.empty()) return;
-  DropDanglingColocation(graph);
-  log.push_back(
-      absl::StrCat("dropped the names of missing nodes from the '_class' of ", MentionAll(nodes)));
-}
 
 // What was worked out from a stale shape is likely stale too, also where inference cannot show it.
 std::vector<Node> FindDoubtful(const std::vector<Node>& stale, Shapes& shapes) {
@@ -43,19 +33,25 @@ std::vector<Node> FindDoubtful(const std::vector<Node>& stale, Shapes& shapes) {
 
 }  // namespace
 
-void MendAnnotations(Model& model, const Interface& interface, std::vector<std::string>& log) {
-  MendColocations(model.main(), log);
-  std::optional<Shapes> shapes;
+void MendColocations(Graph& graph, std::vector<std::string>& log) {
+  std::vector<Node> nodes = graph.nodes();
+  std::erase_if(nodes, [](Node node) { return DanglingColocations(node).empty(); });
+  if (nodes.empty()) return;
+  DropDanglingColocation(graph);
+  log.push_back(
+      absl::StrCat("dropped the names of missing nodes from the '_class' of ", MentionAll(nodes)));
+}
+
+void DropStaleShapes(Model& model, absl::FunctionRef<Shapes&()> shapes,
+                     std::vector<std::string>& log) {
   std::vector<Node> stale;
   for (const Graph* graph : model.graphs()) {
     for (const Node node : graph->nodes()) {
-      if (!DeclaresShapes(node)) continue;
-      if (!shapes) shapes.emplace(model, interface);
-      if (!StaleShapes(node, *shapes).empty()) stale.push_back(node);
+      if (DeclaresShapes(node) && !StaleShapes(node, shapes()).empty()) stale.push_back(node);
     }
   }
   if (stale.empty()) return;
-  const std::vector<Node> doubtful = FindDoubtful(stale, *shapes);
+  const std::vector<Node> doubtful = FindDoubtful(stale, shapes());
   for (const Node node : stale) node.graph().EraseAttr(node, "_output_shapes");
   for (const Node node : doubtful) node.graph().EraseAttr(node, "_output_shapes");
   log.push_back(absl::StrCat("dropped the stale '_output_shapes' of ", MentionAll(stale)));

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from tensorflow.python.debug.lib import debug_utils
 
-from harness import control_flow_v2, grapnel, grapnel_json, optimize, run, save_graph, tf
+from harness import check, control_flow_v2, grapnel, grapnel_json, optimize, run, save_graph, tf
 from harness.runtime import session_config
 
 PREDICATES = ("p", "q", "r")
@@ -202,6 +202,30 @@ def test_repair_lets_tensorflow_import_stale_annotations(tmp_path):
     assert all("--repair" in d["message"] for d in found)
     repaired = optimize(graph, ["--repair", "--passes", "prune"])
     assert run(repaired.graph_def, ["y:0"], [{"x:0": np.ones(x.shape)}])[0][0].sum() == -72
+
+
+@pytest.mark.parametrize("edit", ["inlining", "a known predicate", "--shape"])
+def test_a_false_shape_that_an_edit_uncovers_is_dropped(edit):
+    x = tf.placeholder(tf.float32, [None if edit == "--shape" else 2, 3], "x")
+    if edit == "inlining":
+        y = tf.function(lambda a: tf.tanh(a) * a, input_signature=[tf.TensorSpec(None)])(x)
+    elif edit == "a known predicate":
+        y = tf.tanh(tf.cond(tf.constant(True), lambda: x, lambda: x[:1]))
+    else:
+        y = tf.tanh(x)
+    graph = tf.get_default_graph().as_graph_def(add_shapes=True)
+    inner = [node for function in graph.library.function for node in function.node_def]
+    for node in [*graph.node, *inner]:
+        if node.op == "Tanh":
+            shapes = node.attr["_output_shapes"].list.shape
+            del shapes[:]
+            shapes.append(tf.TensorShape([1, 3]).as_proto())
+
+    result = check(y, "--shape x=2,3" if edit == "--shape" else "", graph=graph, stable=True)
+    assert result.ops["Tanh"] == 1
+    assert "Tanh" in result.report["repairs"][0]
+    if edit != "--shape":
+        assert "_output_shapes" in {n.name: n for n in result.graph_def.node}["x"].attr
 
 
 @pytest.mark.parametrize("dtype", [tf.float32, tf.float16, tf.int64])
