@@ -216,15 +216,35 @@ class NodeChecker {
     return source.port < Form::kCachedTypes ? form.outputs[source.port] : source.type();
   }
 
+  // An unknown op does not say what it makes, but each of its outputs has only one type.
+  bool AgreesWithFirstReader(Input input) {
+    const Output source = input.source();
+    if (source.node.signature() != nullptr || source.node.role() == Role::kMissing) return true;
+    const auto type = [](Input each) {
+      return BaseType(each.node.expected_input_type(each.index));
+    };
+    const Input first = first_readers_.try_emplace(source, input).first->second;
+    if (type(first) == type(input)) return true;
+    findings_.Error("type-mismatch", {input.node},
+                    absl::StrCat(Mention(input.node), " takes ", Quoted(source.name()), " as ",
+                                 NameOf(type(input)), ", but ", Mention(first.node),
+                                 " takes it as ", NameOf(type(first)),
+                                 "\nCorrect the type attribute of one, or put a Cast before it."));
+    return false;
+  }
+
   void CheckTypes(Node node) {
     const Form& form = FormOf(node);
     for (int i = 0; i < node.num_inputs(); ++i) {
       const Output source = node.input(i);
       const DataType given = TypeOf(source);
       const DataType wanted = i < Form::kCachedTypes ? form.inputs[i] : node.expected_input_type(i);
-      if (wanted == given || wanted == BaseType(given)) continue;
-      if (wanted == DataType::kInvalid || given == DataType::kInvalid) continue;
+      if (wanted == given || wanted == BaseType(given) || wanted == DataType::kInvalid) continue;
       if (survey_.is_ambiguous[source.node.id()]) continue;
+      if (given == DataType::kInvalid) {
+        if (!AgreesWithFirstReader({node, i})) return;
+        continue;
+      }
       // One node with the wrong `T` disagrees with both its inputs and its readers.
       const auto earlier = mismatched_.find(source.node);
       if (earlier != mismatched_.end() && earlier->second == BaseType(wanted)) continue;
@@ -251,6 +271,7 @@ class NodeChecker {
   std::vector<const Form*> form_by_id_;
   absl::flat_hash_map<std::pair<const OpType*, const Attr*>, const Form*> form_by_key_;
   absl::flat_hash_set<std::pair<Node, Output>> reported_;
+  absl::flat_hash_map<Output, Input> first_readers_;
   absl::flat_hash_map<Node, DataType> mismatched_;  // The type that each was given.
 };
 

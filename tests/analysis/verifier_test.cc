@@ -64,6 +64,18 @@ TEST(VerifierTest, AWrongTypeAttributeIsOneFault) {
               ElementsAre("error type-mismatch: a"));
 }
 
+TEST(VerifierTest, TheReadersOfAnUnknownOpMustAgreeOnItsType) {
+  EXPECT_THAT(WithInput(R"(
+    custom = Frobnicate(x)
+    a = Neg(custom) {T: float}
+    b = Neg(custom) {T: int32}
+    other_port = Neg(custom:1) {T: int32}
+    same = Abs(custom) {T: float}
+  )")
+                  .lines(),
+              ElementsAre("error type-mismatch: b", "warning unknown-op: custom"));
+}
+
 TEST(VerifierTest, OnlyAReferenceFillsAReferenceInput) {
   EXPECT_THAT(WithInput(R"(
     v = VariableV2() {dtype: float, shape: [2]}
