@@ -9,10 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
-#include <cstdlib>
-#include <filesystem>
 #include <system_error>
-#include <utility>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
@@ -39,44 +36,26 @@ void PassOn(int signal) {
 }
 
 // A request to stop goes to the child, so that this process lives to remove its scratch files.
-int Wait(pid_t child) {
+int Wait(pid_t child, const HeldSignals& held) {
   running_child = child;
-  const auto on_interrupt = std::signal(SIGINT, PassOn);
-  const auto on_terminate = std::signal(SIGTERM, PassOn);
+  std::vector<sighandler_t> handlers;
+  for (const int signal : kRequestsToEnd) handlers.push_back(std::signal(signal, PassOn));
+  sigset_t mask;
+  pthread_sigmask(SIG_SETMASK, &held.old_mask(), &mask);
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
   running_child = 0;
-  std::signal(SIGINT, on_interrupt);
-  std::signal(SIGTERM, on_terminate);
+  for (size_t i = 0; i < handlers.size(); ++i) std::signal(kRequestsToEnd[i], handlers[i]);
   return status;
 }
 
 }  // namespace
 
-absl::StatusOr<ScratchFolder> ScratchFolder::Create() {
-  std::error_code error;
-  const std::filesystem::path parent = std::filesystem::temp_directory_path(error);
-  if (error) return CannotWrite("$TMPDIR", error.message());
-  std::string path = std::filesystem::absolute(parent, error) / "grapnel-XXXXXX";
-  if (mkdtemp(path.data()) == nullptr) {
-    return CannotWrite(parent.string(), std::generic_category().message(errno));
-  }
-  return ScratchFolder(std::move(path));
-}
-
-ScratchFolder::ScratchFolder(std::string path) : path_(std::move(path)) {}
-
-ScratchFolder::ScratchFolder(ScratchFolder&& other) noexcept
-    : path_(std::exchange(other.path_, "")) {}
-
-ScratchFolder::~ScratchFolder() {
-  std::error_code error;
-  if (!path_.empty()) std::filesystem::remove_all(path_, error);
-}
-
-absl::StatusOr<ChildExit> RunChild(std::vector<std::string> arguments, const std::string& log,
+absl::StatusOr<ChildExit> RunChild(std::vector<std::string> arguments, const ScratchFolder& folder,
                                    int cpu_seconds) {
+  const std::string log = folder / "log";
   std::vector<char*> argv(arguments.size() + 1);
   for (size_t i = 0; i < arguments.size(); ++i) argv[i] = arguments[i].data();
   posix_spawn_file_actions_t files;
@@ -84,8 +63,13 @@ absl::StatusOr<ChildExit> RunChild(std::vector<std::string> arguments, const std
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
   posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &folder.signals().old_mask());
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   pid_t child = 0;
-  const int error = posix_spawnp(&child, argv[0], &files, nullptr, argv.data(), environ);
+  const int error = posix_spawnp(&child, argv[0], &files, &attributes, argv.data(), environ);
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) {
     return absl::NotFoundError(
@@ -93,7 +77,7 @@ absl::StatusOr<ChildExit> RunChild(std::vector<std::string> arguments, const std
   }
   const rlimit limit = {static_cast<rlim_t>(cpu_seconds), static_cast<rlim_t>(cpu_seconds)};
   if (cpu_seconds > 0) prlimit(child, RLIMIT_CPU, &limit, nullptr);
-  const int status = Wait(child);
+  const int status = Wait(child, folder.signals());
   if (cpu_seconds > 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
     return ChildExit{false, absl::StrCat("ran out of memory or of its ", cpu_seconds, " seconds")};
   }

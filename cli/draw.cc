@@ -68,7 +68,8 @@ absl::StatusOr<PictureOptions> OptionsFor(const DrawFlags& flags, const Model& m
   return NoSuchNode("--around", flags.around, graph);
 }
 
-absl::Status WriteSvg(const Picture& picture, const std::string& path) {
+// `path` is for the messages.
+absl::StatusOr<SharedBytes> AsSvg(const Picture& picture, const std::string& path) {
   if (picture.boxes.size() > kMaxSvgBoxes || picture.arrows.size() > kMaxSvgArrows) {
     return CannotWrite(
         path, absl::StrCat(picture.boxes.size(), " boxes and ", picture.arrows.size(),
@@ -81,9 +82,8 @@ absl::Status WriteSvg(const Picture& picture, const std::string& path) {
     return status;
   }
   ShowProgress("running Graphviz", /*is_slow=*/true);
-  const absl::StatusOr<ChildExit> dot =
-      RunChild({"dot", "-Tsvg", "-o", *folder / "out.svg", *folder / "in.dot"}, *folder / "log",
-               kGraphvizSeconds);
+  const absl::StatusOr<ChildExit> dot = RunChild(
+      {"dot", "-Tsvg", "-o", *folder / "out.svg", *folder / "in.dot"}, *folder, kGraphvizSeconds);
   if (!dot.ok()) {
     return absl::NotFoundError(absl::StrCat(
         dot.status().message(),
@@ -91,8 +91,12 @@ absl::Status WriteSvg(const Picture& picture, const std::string& path) {
   }
   if (!dot->succeeded)
     return CannotWrite(path, "Graphviz " + dot->description + ". --around NODE draws less.");
-  const absl::StatusOr<SharedBytes> svg = ReadFile(*folder / "out.svg");
   ClearProgress();
+  return ReadFile(*folder / "out.svg");
+}
+
+absl::Status WriteSvg(const Picture& picture, const std::string& path) {
+  const absl::StatusOr<SharedBytes> svg = AsSvg(picture, path);
   return svg.ok() ? WriteFile(path, {svg->view}) : svg.status();
 }
 

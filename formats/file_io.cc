@@ -122,7 +122,7 @@ absl::Status ReplaceFile(const std::string& path, absl::Span<const absl::string_
     written = Close(path, descriptor, fill(descriptor));
   }
   if (!written->ok()) return *written;
-  if (Staging::IsInterrupted()) return CannotWrite(path, kInterrupted);
+  if (HeldSignals::IsInterrupted()) return CannotWrite(path, kInterrupted);
   if (std::rename(staging.path().c_str(), target.c_str()) == 0) return absl::OkStatus();
   return CannotWrite(path, LastError());
 }
@@ -211,7 +211,7 @@ absl::Status InputFile::CopyTo(const std::string& path, Durability durability) c
     const absl::StatusOr<SharedBytes> chunk = Read(done, std::min(kChunkBytes, size_ - done));
     status = chunk.status();
     if (chunk.ok() && !WriteAll(copy, {chunk->view})) status = CannotWrite(path, LastError());
-    if (Staging::IsInterrupted()) status = CannotWrite(path, kInterrupted);
+    if (HeldSignals::IsInterrupted()) status = CannotWrite(path, kInterrupted);
   }
   status.Update(CheckUnchanged());
   status.Update(Close(path, copy, Flush(copy, durability)));

@@ -64,7 +64,7 @@ absl::Status ReplaceFolder(const std::string& path,
     return {status.code(),
             absl::StrReplaceAll(status.message(), {{staging.path().string(), path}})};
   }
-  if (Staging::IsInterrupted()) return CannotWrite(path, kInterrupted);
+  if (HeldSignals::IsInterrupted()) return CannotWrite(path, kInterrupted);
   error = Swap(staging.path(), target);
   if (error == std::errc::device_or_resource_busy) {
     return CannotWrite(path, "it is a mount point, which cannot be replaced. Name a folder in it.");

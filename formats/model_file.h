@@ -16,6 +16,7 @@ namespace grapnel {
 
 struct MetaGraph;
 struct SavedModel;
+class WireWriter;
 
 enum class FileForm : uint8_t { kGraphDef, kTextGraphDef, kMetaGraph, kSavedModel };
 
@@ -61,6 +62,9 @@ absl::StatusOr<FileForm> OutputForm(const ModelFile& file, const std::string& pa
 // Whether `path` names a form that this model can be written in, at a place that can be written. It
 // lets a command fail before it does the work.
 absl::Status CheckOutputPath(const ModelFile& file, const std::string& path);
+
+// The binary message of a form that the model can be written in.
+void EncodeModel(const ModelFile& file, FileForm form, WireWriter& writer);
 
 // Writes the form that the name asks for, whole or not at all. Returns the number of bytes, for a
 // SavedModel those of its message.

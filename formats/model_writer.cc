@@ -79,6 +79,16 @@ absl::Status CheckOutputPath(const ModelFile& file, const std::string& path) {
                                         : CheckWritable(path);
 }
 
+void EncodeModel(const ModelFile& file, FileForm form, WireWriter& writer) {
+  if (form == FileForm::kSavedModel) {
+    EncodeSavedModel(*file.saved_model, *file.meta, *file.model, writer);
+  } else if (form == FileForm::kMetaGraph) {
+    EncodeMetaGraph(file.meta ? *file.meta : MetaGraph(), *file.model, writer);
+  } else {
+    EncodeGraphDef(*file.model, writer);
+  }
+}
+
 absl::StatusOr<int64_t> WriteModel(const ModelFile& file, const std::string& path,
                                    std::vector<std::string>* notes) {
   if (absl::Status status = CheckOutputPath(file, path); !status.ok()) return status;
@@ -92,13 +102,7 @@ absl::StatusOr<int64_t> WriteModelAs(const ModelFile& file, FileForm form, const
     return CannotWrite(path, "it is a part of the SavedModel that was read");
   }
   WireWriter writer;
-  if (form == FileForm::kSavedModel) {
-    EncodeSavedModel(*file.saved_model, *file.meta, *file.model, writer);
-  } else if (form == FileForm::kMetaGraph) {
-    EncodeMetaGraph(file.meta ? *file.meta : MetaGraph(), *file.model, writer);
-  } else {
-    EncodeGraphDef(*file.model, writer);
-  }
+  EncodeModel(file, form, writer);
   std::vector<absl::string_view> pieces = writer.Pieces();
   if (absl::Status status = CheckSize(pieces, path); !status.ok()) return status;
 

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <csignal>
 #include <filesystem>
 
-namespace grapnel {
+#include "formats/held_signals.h"
 
-inline constexpr char kInterrupted[] = "the command was interrupted";
+namespace grapnel {
 
 // An unused hidden name beside a target, from where a rename to the target is atomic. Whatever is
 // under the name is removed when this goes. A signal that asks the process to end waits until then.
@@ -18,12 +17,9 @@ class Staging {
 
   const std::filesystem::path& path() const { return path_; }
 
-  // Whether such a signal is waiting, so that the write should be given up.
-  static bool IsInterrupted();
-
  private:
+  HeldSignals signals_;
   std::filesystem::path path_;
-  sigset_t old_mask_ = {};
 };
 
 std::filesystem::path UnusedNameBeside(const std::filesystem::path& path);

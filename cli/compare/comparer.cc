@@ -18,6 +18,7 @@
 #include "formats/saved_model.h"
 #include "graph_view/codec.h"
 #include "optimizers/parse_value.h"
+#include "proto/wire.h"
 #include "report/json.h"
 
 namespace grapnel {
@@ -69,6 +70,36 @@ Comparison ComparisonFrom(const Json& json) {
   return comparison;
 }
 
+FileForm FormToRun(const ModelFile& file, FileForm form) {
+  const bool has_folder = file.saved_model && !file.saved_model->folder.empty();
+  return form == FileForm::kSavedModel && !has_folder ? FileForm::kMetaGraph : form;
+}
+
+// TensorFlow reads the user's own file where it can, so that the check does not rest on our reader.
+// Empty if it cannot.
+std::string UsersPath(const ModelFile& file, FileForm form) {
+  if (form == FileForm::kSavedModel) return file.saved_model->folder;
+  std::error_code error;
+  const bool can_read = form == FileForm::kGraphDef && absl::EndsWith(file.path, ".pb") &&
+                        std::filesystem::is_regular_file(file.path, error);
+  return can_read ? file.path : "";
+}
+
+std::string ScratchName(const std::string& stem, FileForm form) {
+  if (form == FileForm::kSavedModel) return stem;
+  return stem + (form == FileForm::kMetaGraph ? ".meta" : ".pb");
+}
+
+// A model's entry in the plan, without its path.
+Json Describe(const ModelFile& file, FileForm form) {
+  return {{"form", form == FileForm::kSavedModel  ? "saved_model"
+                   : form == FileForm::kMetaGraph ? "meta_graph"
+                                                  : "graph"},
+          {"tags", file.meta ? file.meta->tags : std::vector<std::string>()},
+          {"names", Json::object()},
+          {"permutations", Json::object()}};
+}
+
 }  // namespace
 
 void CompareFlags::Define(Flags& flags) {
@@ -81,8 +112,8 @@ void CompareFlags::Define(Flags& flags) {
 
 class Comparer::Plan {
  public:
-  Plan(ScratchFolder folder, OptimizeOptions options, CompareFlags flags)
-      : folder_(std::move(folder)), options_(std::move(options)), flags_(std::move(flags)) {}
+  Plan(OptimizeOptions options, CompareFlags flags)
+      : options_(std::move(options)), flags_(std::move(flags)) {}
 
   absl::Status AddFirst(const ModelFile& file) {
     ends_ = EndsOf(file, file.interface, options_);
@@ -90,32 +121,66 @@ class Comparer::Plan {
       return absl::InvalidArgumentError(
           "the graph has no node that looks like an output. Name the outputs with --fetch.");
     }
-    return AddModel(file, file.form, /*is_changed=*/false);
-  }
-
-  absl::Status AddSecond(const ModelFile& file, FileForm form, const OptimizeResult* result) {
-    const std::map<std::string, std::string> names = NamesInSecond(ends_, file);
-    if (result == nullptr) MeetEnds(file, names, options_, ends_);
-    if (absl::Status status = AddModel(file, form, result != nullptr); !status.ok()) return status;
-    models_.back()["names"] = names;
-    if (result == nullptr) return absl::OkStatus();
-    for (const LayoutFindings::Reordered& reordered : result->layout.interface) {
-      models_.back()["permutations"][FullName(TensorName::Parse(reordered.tensor))] =
-          ShapeAsJson(Shape(reordered.permutation));
-    }
+    const FileForm form = FormToRun(file, file.form);
+    first_ = Describe(file, form);
+    first_path_ = UsersPath(file, form);
+    if (!first_path_.empty()) return absl::OkStatus();
+    WireWriter writer;
+    EncodeModel(file, form, writer);
+    first_name_ = ScratchName("first", form);
+    first_bytes_ = writer.ToString();
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Comparison> Run() {
-    if (absl::Status status = WriteFiles(); !status.ok()) return status;
+  absl::StatusOr<Comparison> Run(const ModelFile& file, FileForm form,
+                                 const OptimizeResult* result) {
+    form = FormToRun(file, form);
+    Json second = DescribeSecond(file, form, result);
+    const absl::StatusOr<ScratchFolder> folder = ScratchFolder::Create();
+    if (!folder.ok()) return folder.status();
+    if (first_path_.empty()) {
+      first_path_ = *folder / first_name_;
+      const std::string bytes = std::move(first_bytes_);
+      if (absl::Status status = WriteFile(first_path_, {bytes}); !status.ok()) return status;
+    }
+    std::string path = result == nullptr ? UsersPath(file, form) : "";
+    if (path.empty()) {
+      path = *folder / ScratchName("second", form);
+      if (const absl::StatusOr<int64_t> size = WriteModel(file, path); !size.ok()) {
+        return size.status();
+      }
+    }
+    first_["path"] = PathText(first_path_);
+    second["path"] = PathText(path);
+    const absl::Status written = WritePlan(Json::array({first_, second}), *folder);
+    return written.ok() ? RunPlan(*folder) : written;
+  }
+
+ private:
+  Json DescribeSecond(const ModelFile& file, FileForm form, const OptimizeResult* result) {
+    const std::map<std::string, std::string> names = NamesInSecond(ends_, file);
+    Json second = Describe(file, form);
+    second["names"] = names;
+    if (result == nullptr) {
+      MeetEnds(file, names, options_, ends_);
+      return second;
+    }
+    for (const LayoutFindings::Reordered& reordered : result->layout.interface) {
+      second["permutations"][FullName(TensorName::Parse(reordered.tensor))] =
+          ShapeAsJson(Shape(reordered.permutation));
+    }
+    return second;
+  }
+
+  absl::StatusOr<Comparison> RunPlan(const ScratchFolder& folder) const {
     ShowProgress("running both models in TensorFlow", /*is_slow=*/true);
     const absl::StatusOr<ChildExit> child = RunChild(
-        {flags_.python, folder_ / "run_models.py", folder_ / "plan.json", folder_ / "result.json"},
-        folder_ / "log");
+        {flags_.python, folder / "run_models.py", folder / "plan.json", folder / "result.json"},
+        folder);
     if (!child.ok()) {
       return absl::NotFoundError(absl::StrCat(child.status().message(), ". ", kHowToInstall));
     }
-    const absl::StatusOr<SharedBytes> bytes = ReadFile(folder_ / "result.json");
+    const absl::StatusOr<SharedBytes> bytes = ReadFile(folder / "result.json");
     const Json result =
         bytes.ok() ? Json::parse(bytes->view.begin(), bytes->view.end(), nullptr, false) : Json();
     if (!result.is_object()) {
@@ -132,35 +197,8 @@ class Comparer::Plan {
     return ComparisonFrom(result);
   }
 
- private:
-  // TensorFlow reads the user's own file where it can, so that the check does not rest on our
-  // reader.
-  absl::Status AddModel(const ModelFile& file, FileForm form, bool is_changed) {
-    const bool has_folder = file.saved_model && !file.saved_model->folder.empty();
-    if (form == FileForm::kSavedModel && !has_folder) form = FileForm::kMetaGraph;
-    std::error_code error;
-    std::string path = folder_ / absl::StrCat("model", models_.size());
-    if (form != FileForm::kSavedModel) path += form == FileForm::kMetaGraph ? ".meta" : ".pb";
-    if (!is_changed && form == FileForm::kSavedModel) {
-      path = file.saved_model->folder;
-    } else if (!is_changed && form == FileForm::kGraphDef && absl::EndsWith(file.path, ".pb") &&
-               std::filesystem::is_regular_file(file.path, error)) {
-      path = file.path;
-    } else if (const absl::StatusOr<int64_t> written = WriteModel(file, path); !written.ok()) {
-      return written.status();
-    }
-    models_.push_back({{"path", PathText(path)},
-                       {"form", form == FileForm::kSavedModel  ? "saved_model"
-                                : form == FileForm::kMetaGraph ? "meta_graph"
-                                                               : "graph"},
-                       {"tags", file.meta ? file.meta->tags : std::vector<std::string>()},
-                       {"names", Json::object()},
-                       {"permutations", Json::object()}});
-    return absl::OkStatus();
-  }
-
-  absl::Status WriteFiles() const {
-    Json plan = {{"models", models_},
+  absl::Status WritePlan(const Json& models, const ScratchFolder& folder) const {
+    Json plan = {{"models", models},
                  {"inputs", Json::array()},
                  {"outputs", ends_.outputs},
                  {"npz", PathText(flags_.inputs)},
@@ -178,19 +216,22 @@ class Comparer::Plan {
       if (!prefix.ok()) return prefix.status();
       plan["checkpoint"] = PathText(*prefix);
     }
-    absl::Status status = WriteFile(folder_ / "plan.json", {JsonText(plan)});
-    status.Update(WriteFile(folder_ / "run_models.py", {EmbeddedRunModels()}));
-    status.Update(WriteFile(folder_ / "loading.py", {EmbeddedLoading()}));
-    status.Update(WriteFile(folder_ / "feeding.py", {EmbeddedFeeding()}));
-    status.Update(WriteFile(folder_ / "respell.py", {EmbeddedRespell()}));
+    absl::Status status = WriteFile(folder / "plan.json", {JsonText(plan)});
+    status.Update(WriteFile(folder / "run_models.py", {EmbeddedRunModels()}));
+    status.Update(WriteFile(folder / "loading.py", {EmbeddedLoading()}));
+    status.Update(WriteFile(folder / "feeding.py", {EmbeddedFeeding()}));
+    status.Update(WriteFile(folder / "respell.py", {EmbeddedRespell()}));
     return status;
   }
 
-  ScratchFolder folder_;
   OptimizeOptions options_;
   CompareFlags flags_;
   Ends ends_;
-  Json models_ = Json::array();
+  Json first_;
+  // Without a path, the first model waits in memory, so that no file outlives a stopped pass.
+  std::string first_path_;
+  std::string first_name_;
+  std::string first_bytes_;
 };
 
 Comparer::Comparer(std::unique_ptr<Plan> plan) : plan_(std::move(plan)) {}
@@ -202,24 +243,18 @@ absl::StatusOr<Comparer> Comparer::Create(const ModelFile& first, const Optimize
   if (absl::Status status = CheckBoundNames(first.model->main(), options); !status.ok()) {
     return status;
   }
-  absl::StatusOr<ScratchFolder> folder = ScratchFolder::Create();
-  if (!folder.ok()) return folder.status();
-  auto plan = std::make_unique<Plan>(*std::move(folder), options, flags);
+  auto plan = std::make_unique<Plan>(options, flags);
   if (absl::Status status = plan->AddFirst(first); !status.ok()) return status;
   return Comparer(std::move(plan));
 }
 
 absl::StatusOr<Comparison> Comparer::Run(const ModelFile& second) {
-  if (absl::Status status = plan_->AddSecond(second, second.form, nullptr); !status.ok()) {
-    return status;
-  }
-  return plan_->Run();
+  return plan_->Run(second, second.form, nullptr);
 }
 
 absl::StatusOr<Comparison> Comparer::Run(const ModelFile& second, FileForm form,
                                          const OptimizeResult& result) {
-  if (absl::Status status = plan_->AddSecond(second, form, &result); !status.ok()) return status;
-  return plan_->Run();
+  return plan_->Run(second, form, &result);
 }
 
 }  // namespace grapnel
