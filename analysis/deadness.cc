@@ -115,8 +115,12 @@ class Deadness::Solver {
 
   Condition WhenAllAre(Node node) {
     absl::InlinedVector<Condition, 4> parts;
-    for (const Output input : node.inputs()) parts.push_back(Live(input));
-    for (const Node control : node.controls()) parts.push_back(Runs(control));
+    // A NextIteration's condition is about the iteration before its readers'.
+    const auto add = [&](Node source, Condition live) {
+      parts.push_back(source.role() == Role::kNextIteration ? UnknownAt(source) : live);
+    };
+    for (const Output input : node.inputs()) add(input.node, Live(input));
+    for (const Node control : node.controls()) add(control, Runs(control));
     // From the oldest up, each step only adds to the top of the diagram.
     absl::c_sort(parts, [](Condition a, Condition b) { return a.id < b.id; });
     Condition all = kAlways;

@@ -10,8 +10,8 @@ namespace grapnel {
 // know back edges leaves them. They can all move to before the NextIteration.
 struct StrayNodes {
   std::vector<Node> next_iterations;  // That they read.
-  std::vector<Node> nodes;
-  std::vector<Input> merge_inputs;  // That read them.
+  std::vector<Node> nodes;            // Sorted.
+  std::vector<Input> merge_inputs;    // That read them.
 };
 
 // One entry for each connected group of such nodes, by id.

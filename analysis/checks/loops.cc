@@ -6,6 +6,7 @@
 
 #include "analysis/checks/checks.h"
 #include "analysis/frames.h"
+#include "analysis/stray_nodes.h"
 #include "analysis/wording.h"
 #include "ops/control_flow.h"
 
@@ -37,6 +38,12 @@ void CheckLoopsAreRegular(const Graph& graph, Findings& findings) {
   for (const Node node : graph.nodes()) {
     const std::string oddity = Oddity(node, frames);
     if (!oddity.empty()) warn(node, absl::StrCat(Mention(node), " ", oddity));
+  }
+  for (const StrayNodes& strays : FindStrayNodes(graph)) {
+    const Input input = strays.merge_inputs.front();
+    const Node last = input.node.input(input.index).node;
+    warn(last,
+         absl::StrCat(Mention(last), " lies between a NextIteration and ", Mention(input.node)));
   }
   for (const Frame& frame : frames.all().subspan(1)) {
     if (frame.loop_cond) continue;

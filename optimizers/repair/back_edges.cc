@@ -1,14 +1,34 @@
 #include <string>
 #include <vector>
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 
+#include "analysis/reach.h"
 #include "analysis/stray_nodes.h"
 #include "analysis/wording.h"
+#include "graph_view/sort.h"
+#include "ops/control_flow.h"
+#include "ops/op_info.h"
 #include "optimizers/repair/repair.h"
 
 namespace grapnel {
 namespace {
+
+// Whether the strays need something from the iteration that they run in. Once moved, they would get
+// it from the iteration before.
+bool ReadTheirIteration(const StrayNodes& strays) {
+  bool found = false;
+  for (const Node node : strays.nodes) {
+    if (ConstValue(node) != nullptr) continue;
+    ForEachSource(node, [&](Node source) {
+      found |= ConstValue(source) == nullptr && !IsConstantEnter(source) &&
+               source.role() != Role::kNextIteration &&
+               !absl::c_binary_search(strays.nodes, source);
+    });
+  }
+  return found;
+}
 
 // Makes the strays read what `next` reads, and wait for what it waits for.
 void Bypass(Graph& graph, Node next) {
@@ -37,7 +57,10 @@ void Bypass(Graph& graph, Node next) {
 }  // namespace
 
 void MoveStrayNodes(Graph& graph, std::vector<std::string>& log) {
-  for (const StrayNodes& strays : FindStrayNodes(graph)) {
+  std::vector<StrayNodes> found = FindStrayNodes(graph);
+  // Without a cycle TensorFlow runs the graph, so there is a result to keep.
+  if (!found.empty() && !HasIllegalCycle(graph)) std::erase_if(found, ReadTheirIteration);
+  for (const StrayNodes& strays : found) {
     for (const Node next : strays.next_iterations) Bypass(graph, next);
     // Those that nothing reads now are used again, so that their names stay.
     auto spare = strays.next_iterations.begin();

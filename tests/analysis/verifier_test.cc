@@ -229,6 +229,13 @@ TEST(VerifierTest, WarnsOfLoopsThatOnlyTheRuntimeAccepts) {
               ElementsAre("warning irregular-loop: merge"));
   EXPECT_THAT(WithInput("next = NextIteration(x)").lines(),
               ElementsAre("warning irregular-loop: next"));
+  EXPECT_THAT(Diagnosed(absl::StrCat(kLoop, R"(
+    first = Enter(x) {frame_name: loop}
+    stray = Neg(next) {T: float}
+    last = Merge(first, stray) {T: float}
+  )"))
+                  .lines(),
+              ElementsAre("warning irregular-loop: stray"));
 }
 
 TEST(VerifierTest, ChecksFunctionsAndTheirCalls) {

@@ -181,6 +181,33 @@ def test_repair_moves_a_chain_with_an_anchored_constant_off_a_back_edge():
     assert run(repaired.graph_def, [y.name], [{"x:0": 1.0}]) == [[-14.0]]
 
 
+@pytest.mark.parametrize(
+    ("op", "inputs", "expected", "moves"),
+    [
+        ("Neg", ["while/NextIteration_1"], -3, True),
+        ("AddV2", ["while/NextIteration_1", "while/Less/Enter"], 7, True),
+        ("Identity", ["while/Less/Enter", "^while/NextIteration_1"], 4, True),
+        ("AddV2", ["while/NextIteration_1", "while/Merge"], 7, False),
+    ],
+    ids=["alone", "invariant", "control", "counter"],
+)
+def test_a_node_after_a_next_iteration_that_closes_no_cycle(op, inputs, expected, moves, tmp_path):
+    n = tf.placeholder(tf.int32, [], "n")
+    with control_flow_v2(False):
+        y = tf.while_loop(lambda i, _: i < n, lambda i, _: (i + 1, i), (0, 7))[1]
+    graph = current()
+    graph.node.add(name="stray", op=op, input=inputs).attr["T"].type = tf.int32.as_datatype_enum
+    next(node for node in graph.node if node.name == "while/Merge_1").input[1] = "stray"
+    feeds = [{"n:0": 0}, {"n:0": 4}]
+    assert run(graph, [y.name], feeds) == [[7], [expected]]
+
+    found = grapnel_json("verify", saved(tmp_path, graph), "--fetch", y.name)["diagnostics"]
+    assert [(each["code"], each["nodes"]) for each in found] == [("irregular-loop", ["stray"])]
+    repaired = optimize(graph, ["--repair", "--fetch", y.name])
+    assert bool(repaired.report["repairs"]) == moves
+    assert run(repaired.graph_def, [y.name], feeds) == [[7], [expected]]
+
+
 def test_repair_lets_tensorflow_import_stale_annotations(tmp_path):
     x = tf.placeholder(tf.float32, [2, 3, 3, 4], "x")
     ones = tf.placeholder(tf.float32, [4], "ones")
