@@ -63,8 +63,10 @@ absl::StatusOr<FileForm> OutputForm(const ModelFile& file, const std::string& pa
 // lets a command fail before it does the work.
 absl::Status CheckOutputPath(const ModelFile& file, const std::string& path);
 
-// The binary message of a form that the model can be written in.
-void EncodeModel(const ModelFile& file, FileForm form, WireWriter& writer);
+// The binary message of a form that the model can be written in. Refuses one past 2 GB, and names
+// `path` as where it was to go.
+absl::Status EncodeModel(const ModelFile& file, FileForm form, const std::string& path,
+                         WireWriter& writer);
 
 // Writes the form that the name asks for, whole or not at all. Returns the number of bytes, for a
 // SavedModel those of its message.

@@ -26,12 +26,6 @@ int64_t TotalSize(const std::vector<absl::string_view>& pieces) {
   return size;
 }
 
-absl::Status CheckSize(const std::vector<absl::string_view>& pieces, const std::string& path) {
-  if (TotalSize(pieces) <= kMaxMessageBytes) return absl::OkStatus();
-  return CannotWrite(path, absl::StrCat("it would take ", TotalSize(pieces),
-                                        " bytes, and TensorFlow reads no graph past 2 GB"));
-}
-
 // The variables are copied as they are, so a fault in them is the input's, and the output's too.
 void NoteBrokenVariables(const ModelFile& file, std::vector<std::string>& notes) {
   const SavedModel& saved = *file.saved_model;
@@ -79,7 +73,8 @@ absl::Status CheckOutputPath(const ModelFile& file, const std::string& path) {
                                         : CheckWritable(path);
 }
 
-void EncodeModel(const ModelFile& file, FileForm form, WireWriter& writer) {
+absl::Status EncodeModel(const ModelFile& file, FileForm form, const std::string& path,
+                         WireWriter& writer) {
   if (form == FileForm::kSavedModel) {
     EncodeSavedModel(*file.saved_model, *file.meta, *file.model, writer);
   } else if (form == FileForm::kMetaGraph) {
@@ -87,6 +82,9 @@ void EncodeModel(const ModelFile& file, FileForm form, WireWriter& writer) {
   } else {
     EncodeGraphDef(*file.model, writer);
   }
+  if (writer.size() <= kMaxMessageBytes) return absl::OkStatus();
+  return CannotWrite(path, absl::StrCat("it would take ", writer.size(),
+                                        " bytes, and TensorFlow reads no graph past 2 GB"));
 }
 
 absl::StatusOr<int64_t> WriteModel(const ModelFile& file, const std::string& path,
@@ -102,9 +100,8 @@ absl::StatusOr<int64_t> WriteModelAs(const ModelFile& file, FileForm form, const
     return CannotWrite(path, "it is a part of the SavedModel that was read");
   }
   WireWriter writer;
-  EncodeModel(file, form, writer);
+  if (absl::Status status = EncodeModel(file, form, path, writer); !status.ok()) return status;
   std::vector<absl::string_view> pieces = writer.Pieces();
-  if (absl::Status status = CheckSize(pieces, path); !status.ok()) return status;
 
   absl::StatusOr<std::vector<std::string>> text;
   if (form == FileForm::kTextGraphDef) {

@@ -126,7 +126,9 @@ class Comparer::Plan {
     first_path_ = UsersPath(file, form);
     if (!first_path_.empty()) return absl::OkStatus();
     WireWriter writer;
-    EncodeModel(file, form, writer);
+    if (absl::Status status = EncodeModel(file, form, "$TMPDIR", writer); !status.ok()) {
+      return status;
+    }
     first_name_ = ScratchName("first", form);
     first_bytes_ = writer.ToString();
     return absl::OkStatus();
@@ -138,10 +140,11 @@ class Comparer::Plan {
     Json second = DescribeSecond(file, form, result);
     const absl::StatusOr<ScratchFolder> folder = ScratchFolder::Create();
     if (!folder.ok()) return folder.status();
-    if (first_path_.empty()) {
-      first_path_ = *folder / first_name_;
-      const std::string bytes = std::move(first_bytes_);
-      if (absl::Status status = WriteFile(first_path_, {bytes}); !status.ok()) return status;
+    std::string first_path = first_path_;
+    if (first_path.empty()) {
+      first_path = *folder / first_name_;
+      const std::string bytes = std::move(first_bytes_);  // Freed before TensorFlow starts.
+      if (absl::Status status = WriteFile(first_path, {bytes}); !status.ok()) return status;
     }
     std::string path = result == nullptr ? UsersPath(file, form) : "";
     if (path.empty()) {
@@ -150,7 +153,7 @@ class Comparer::Plan {
         return size.status();
       }
     }
-    first_["path"] = PathText(first_path_);
+    first_["path"] = PathText(first_path);
     second["path"] = PathText(path);
     const absl::Status written = WritePlan(Json::array({first_, second}), *folder);
     return written.ok() ? RunPlan(*folder) : written;

@@ -13,6 +13,7 @@
 #include "formats/event_file.h"
 #include "formats/fields.h"
 #include "formats/file_io.h"
+#include "proto/wire.h"
 #include "tests/formats/scratch.h"
 
 namespace grapnel {
@@ -120,6 +121,9 @@ TEST_F(ModelFileTest, RefusesAnOutputPastTwoGigabytesUnwritten) {
     file.model->main().AddNode("w", {"Const", {}, {{"value", weight}}});
   EXPECT_THAT(WriteModel(file, Path("out.pb")).status().message(), HasSubstr("past 2 GB"));
   EXPECT_THAT(List(), ElementsAre("in.pb"));
+  WireWriter writer;
+  EXPECT_THAT(EncodeModel(file, FileForm::kGraphDef, "elsewhere", writer).message(),
+              AllOf(HasSubstr("elsewhere"), HasSubstr("past 2 GB")));
 }
 
 TEST_F(ModelFileTest, AFileThatIsCutOffAnywhereIsCalledSo) {
